@@ -1,0 +1,45 @@
+version: "2"
+linters:
+  default: standard
+  enable: [bodyclose, depguard, errorlint, gocritic, misspell, nilerr, revive, unconvert]
+  settings:
+    depguard:
+      # Imports point down: surface, task, backend, workflow, base.
+      rules:
+        task:
+          files: ["**/internal/task/**"]
+          deny:
+            - {pkg: comfysmith/internal/surface, desc: a task knows no surface}
+        backend:
+          files: ["**/internal/backend/**"]
+          deny:
+            - {pkg: comfysmith/internal/surface, desc: imports point down}
+            - {pkg: comfysmith/internal/task, desc: imports point down}
+        workflow:
+          files: ["**/internal/workflow/**", "**/internal/base/**"]
+          deny:
+            - {pkg: comfysmith/internal/surface, desc: imports point down}
+            - {pkg: comfysmith/internal/task, desc: imports point down}
+            - {pkg: comfysmith/internal/backend, desc: imports point down}
+        pure:
+          files: ["**/internal/workflow/**", "!$test"]
+          deny:
+            - {pkg: net/http, desc: the workflow layer has no network}
+            - {pkg: database/sql, desc: the workflow layer has no database}
+            - {pkg: os, desc: the workflow layer touches no files}
+        base:
+          files: ["**/internal/base/**"]
+          deny:
+            - {pkg: comfysmith/internal/workflow, desc: imports point down}
+    errcheck:
+      # Writes to a terminal or a reply have nobody left to tell when they fail.
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+run:
+  allow-parallel-runners: true

@@ -1,0 +1,55 @@
+// Package testenv gives tests their surroundings: a private home, the project's
+// own files, and the outside data that is not part of the project.
+package testenv
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// Isolate gives the test its own state, caches and settings, and no network
+// beyond the servers that it names. It returns the home folder.
+func Isolate(t testing.TB) string {
+	t.Helper()
+	home := t.TempDir()
+	t.Setenv("COMFYSMITH_HOME", home)
+	t.Setenv("COMFYSMITH_OFFLINE", "1")
+	return home
+}
+
+// start is where the test binary began, before any test changed directory.
+var start, _ = os.Getwd()
+
+// Project returns the path of a file in the project's checkout.
+func Project(t testing.TB, path ...string) string {
+	t.Helper()
+	for dir := start; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return filepath.Join(dir, filepath.Join(path...))
+		}
+	}
+	t.Fatal("the test is not running inside the checkout")
+	return ""
+}
+
+// Shared returns the path of outside test data in the folder "shared" beside
+// the checkout, and skips the test if it is not there.
+func Shared(t testing.TB, path ...string) string {
+	t.Helper()
+	full := Project(t, "..", "shared", filepath.Join(path...))
+	if _, err := os.Stat(full); err != nil {
+		t.Skipf("needs the outside test data ../shared/%s", filepath.ToSlash(filepath.Join(path...)))
+	}
+	return full
+}
+
+// Read returns a file's content or fails the test.
+func Read(t testing.TB, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
