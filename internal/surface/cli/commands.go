@@ -1,0 +1,25 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+// addCommands lists every command under its heading in the help text.
+func (a *app) addCommands(root *cobra.Command) {
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	section("Workflows")
+
+	section("Running")
+
+	section("Skills")
+
+	section("Nodes and models")
+
+	section("Servers")
+
+	section("Agents and set-up")
+}
