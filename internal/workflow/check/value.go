@@ -1,0 +1,124 @@
+package check
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/workflow/catalog"
+)
+
+// The error types in ComfyUI's answers.
+const (
+	errUnknownClass  = "missing_node_type"
+	errNoOutputs     = "prompt_no_outputs"
+	errOutputsFailed = "prompt_outputs_failed_validation"
+	errMissing       = "required_input_missing"
+	errBadLink       = "bad_linked_input"
+	errMismatch      = "return_type_mismatch"
+	errType          = "invalid_input_type"
+	errBelow         = "value_smaller_than_min"
+	errAbove         = "value_bigger_than_max"
+	errNotListed     = "value_not_in_list"
+	errOwnCheck      = "custom_validation_failed"
+	errCycle         = "dependency_cycle"
+	errThrown        = "exception_during_validation"
+	errThrownInside  = "exception_during_inner_validation"
+)
+
+// checksItself reports whether a built-in node's own Python check replaces the
+// range and list checks of an input. Definitions do not show that.
+func checksItself(class *catalog.Class, spec *catalog.Input) bool {
+	switch class.Name {
+	case "CustomCombo", "Load3D", "Load3DAdvanced":
+		return true
+	case "SelectModelDevice", "SelectCLIPDevice", "SelectVAEDevice":
+		return spec.Name == "device"
+	case "ModelAttentionBackend":
+		return spec.Name == "attention"
+	}
+	return false
+}
+
+// ReadsInputFolder reports whether an input names a file in the server's input
+// folder. The node looks for the file itself, whatever the list of choices says.
+func ReadsInputFolder(class *catalog.Class, spec *catalog.Input) bool {
+	return spec.Type == catalog.Combo && (spec.Upload() != "" || class.Name == "LoadLatent")
+}
+
+// A presence is what a catalog can tell about a file.
+type presence int
+
+const (
+	present presence = iota
+	absent
+	unverified
+)
+
+// inputFile looks for a file in the input folder. The list of choices omits
+// subfolders and the output and temp folders.
+func inputFile(cat *catalog.Catalog, spec *catalog.Input, name string) presence {
+	name = strings.TrimSuffix(name, " [input]")
+	switch clean := path.Clean(strings.ReplaceAll(name, `\`, "/")); {
+	case spec.Allows(jsontree.NewString(name)), name == "none" && spec.Upload() == "file":
+		return present
+	case cat.Partial, spec.Options.Get("remote") != nil:
+		return unverified
+	case path.IsAbs(clean), strings.HasPrefix(clean, "../"), strings.Contains(clean, ":/"):
+		return absent
+	case strings.ContainsAny(name, `/\`), strings.HasSuffix(name, " [output]"), strings.HasSuffix(name, " [temp]"):
+		return unverified
+	}
+	return absent
+}
+
+// unlisted reports whether the catalog lacks an input's true list of choices.
+func unlisted(cat *catalog.Catalog, spec *catalog.Input) bool {
+	return cat.Partial && spec.NamesFile() || spec.Options.Get("remote") != nil
+}
+
+// literalError returns the error type that ComfyUI gives a value that is not a
+// link, or "". A node's own check is not included.
+func literalError(cat *catalog.Catalog, class *catalog.Class, spec *catalog.Input, value *jsontree.Value) string {
+	value = Literal(value)
+	n, comparable := asNumber(value)
+	switch spec.Type {
+	case catalog.Int, catalog.Float:
+		if n, comparable = convert(spec.Type, value); !comparable {
+			return errType
+		}
+	case catalog.String, catalog.Boolean:
+		return ""
+	}
+	switch {
+	case checksItself(class, spec) || ReadsInputFolder(class, spec):
+		return ""
+	case !comparable && (spec.Min != nil || spec.Max != nil):
+		return errThrown
+	case n.beyond(spec.Min, -1):
+		return errBelow
+	case n.beyond(spec.Max, 1):
+		return errAbove
+	case spec.Type != catalog.Combo || unlisted(cat, spec):
+		return ""
+	}
+	chosen := []*jsontree.Value{value}
+	if spec.Options.Get("multiselect").True() && value.Kind() == jsontree.Array {
+		chosen = value.Items()
+	}
+	for _, one := range chosen {
+		if !slices.ContainsFunc(spec.Choices, func(choice *jsontree.Value) bool { return pythonEqual(choice, one) }) {
+			return errNotListed
+		}
+	}
+	return ""
+}
+
+// Feeds reports whether ComfyUI accepts a link from an output to an input.
+func Feeds(output catalog.Output, spec *catalog.Input) bool {
+	if spec.Listed && !catalog.Wildcard(output.Type) { // two lists must be the same list
+		return output.Choices != nil && (spec.NamesFile() || slices.EqualFunc(output.Choices, spec.Choices, pythonEqual))
+	}
+	return catalog.Compatible(output.Type, spec.Type)
+}
