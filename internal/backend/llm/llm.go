@@ -1,0 +1,120 @@
+// Package llm talks to language models. A [Model] answers one [Request] over
+// Anthropic's wire or an OpenAI-compatible one; [Models] says which model does
+// each stage of the work; a [Meter] counts calls and tokens and holds a budget.
+package llm
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// Codes of the faults that a model call ends in.
+const (
+	NeedsModel   = "NEEDS_MODEL"    // none is configured
+	BadSettings  = "MODEL_SETTINGS" // a profile, variable or key is wrong or missing
+	Unreachable  = "MODEL_UNREACHABLE"
+	Rejected     = "MODEL_REJECTED" // the provider answered with an error
+	RateLimited  = "MODEL_RATE_LIMITED"
+	Stalled      = "MODEL_STALLED"
+	BadAnswer    = "MODEL_BAD_ANSWER" // cut off, empty, or not in the form asked for
+	BudgetSpent  = "MODEL_BUDGET_SPENT"
+	outputTokens = 8192 // the default of Request.MaxTokens
+)
+
+// A Model is safe for concurrent use.
+type Model interface {
+	// Name is "provider:model".
+	Name() string
+	// Complete returns the model's next turn. Passing failures are retried.
+	Complete(ctx context.Context, request Request) (*Response, error)
+}
+
+// A Request is a conversation so far. System and Tools are cached by the
+// provider, so whatever varies belongs in Messages.
+type Request struct {
+	System    string
+	Messages  []Message
+	Tools     []Tool
+	MaxTokens int          // of the answer, thinking included; default 8192
+	OnText    func(string) // receives the answer's text as it arrives; may be nil
+}
+
+// Prompt returns a request of one user message.
+func Prompt(system, text string) Request {
+	return Request{System: system, Messages: []Message{User(text)}}
+}
+
+// The roles of a [Message].
+const (
+	RoleUser      = "user"
+	RoleAssistant = "assistant"
+)
+
+// A Message is one turn. To continue a conversation, append the Message of the
+// [Response] as it is: it carries reasoning that providers want back.
+type Message struct {
+	Role    string       `json:"role"`
+	Text    string       `json:"text,omitempty"`
+	Calls   []ToolCall   `json:"calls,omitempty"`   // in an assistant's turn
+	Results []ToolResult `json:"results,omitempty"` // in the user's turn after it, one for each call
+
+	reasoning []thought
+}
+
+// A thought is a piece of a model's reasoning, opaque to us.
+type thought struct{ text, signature, redacted string }
+
+// User returns a user's turn.
+func User(text string) Message { return Message{Role: RoleUser, Text: text} }
+
+// A Tool is a function that a model may call.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage // JSON Schema of the arguments, an object
+}
+
+// A ToolCall is a model's use of a tool.
+type ToolCall struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Arguments is the text that the model wrote, so numbers are exact. It may
+	// not be valid JSON.
+	Arguments string `json:"arguments"`
+}
+
+// A ToolResult answers a [ToolCall].
+type ToolResult struct {
+	CallID string `json:"call_id"`
+	Text   string `json:"text"`
+	Failed bool   `json:"failed,omitempty"`
+}
+
+// A Response is a model's turn.
+type Response struct {
+	Message
+	Truncated bool // it ran into MaxTokens
+	Usage     Usage
+}
+
+// Usage counts calls and tokens as the provider reported them.
+type Usage struct {
+	Calls        int `json:"calls"`
+	InputTokens  int `json:"input_tokens"` // cached ones included
+	CachedTokens int `json:"cached_tokens"`
+	OutputTokens int `json:"output_tokens"`
+}
+
+// Add counts other in.
+func (u *Usage) Add(other Usage) {
+	u.Calls += other.Calls
+	u.InputTokens += other.InputTokens
+	u.CachedTokens += other.CachedTokens
+	u.OutputTokens += other.OutputTokens
+}
+
+// An Embedder turns texts into vectors, one for each and in their order.
+type Embedder interface {
+	Name() string
+	Embed(ctx context.Context, texts []string) ([][]float32, error)
+}
