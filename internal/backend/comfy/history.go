@@ -1,0 +1,124 @@
+package comfy
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"comfysmith/internal/base/jsontree"
+)
+
+// A Record is what the server's history holds about a finished prompt.
+type Record struct {
+	Files []NodeFile
+	Texts []Text
+	// Failure is set if a node raised, or the server reports an error without a cause.
+	Failure     *Failure
+	Interrupted bool
+	Targets     []string        // the output nodes that the server agreed to run
+	Cached      []string        // nodes whose earlier results were used
+	Raw         *jsontree.Value // the whole entry, without credentials
+}
+
+// A NodeFile is a file that a node put out.
+type NodeFile struct {
+	Node string
+	File
+}
+
+// A Text is an output that is no file. Other values than strings are given as JSON.
+type Text struct {
+	Node string `json:"node_id"`
+	Key  string `json:"key"` // the node's name for it, usually "text"
+	Text string `json:"text"`
+}
+
+// A Failure is an exception in a node.
+type Failure struct {
+	Node      string `json:"node_id,omitempty"`
+	Class     string `json:"class_type,omitempty"`
+	Exception string `json:"exception_type,omitempty"`
+	Message   string `json:"message"`
+}
+
+func (f *Failure) Error() string {
+	if f.Node == "" {
+		return f.Message
+	}
+	return joinText(fmt.Sprintf("node %s (%s) failed", f.Node, f.Class), f.Exception, f.Message)
+}
+
+// History returns a prompt's record, or nil while it is unknown, waiting or running.
+func (c *Client) History(ctx context.Context, promptID string) (*Record, error) {
+	reply, err := c.Get(ctx, "/history/"+url.PathEscape(promptID))
+	if err != nil || reply.Get(promptID) == nil {
+		return nil, err
+	}
+	record := ParseRecord(reply.Get(promptID))
+	if record.Failure != nil {
+		record.Failure.Message = c.Redact(record.Failure.Message)
+	}
+	return record, nil
+}
+
+// ParseRecord reads one entry of /history and removes credentials from it.
+func ParseRecord(entry *jsontree.Value) *Record {
+	RemoveCredentials(entry)
+	r := &Record{Raw: entry, Targets: entry.Get("prompt").At(4).Strings()}
+	for node, output := range entry.Get("outputs").Members() {
+		for key, values := range output.Members() {
+			r.addOutput(node, key, values)
+		}
+	}
+	for _, message := range entry.Get("status").Get("messages").Items() {
+		switch data := message.At(1); message.At(0).Str() {
+		case "execution_cached":
+			r.Cached = data.Get("nodes").Strings()
+		case "execution_interrupted":
+			r.Interrupted = true
+		case "execution_error":
+			r.Failure = &Failure{
+				data.Get("node_id").Text(), data.Get("node_type").Str(),
+				data.Get("exception_type").Str(), strings.TrimSpace(data.Get("exception_message").Str()),
+			}
+		}
+	}
+	if entry.Get("status").Get("status_str").Str() == "error" && r.Failure == nil && !r.Interrupted {
+		r.Failure = &Failure{Message: "the server reports an error and gives no cause"}
+	}
+	return r
+}
+
+// addOutput goes by the shape of a value, not its key: packs invent keys freely.
+func (r *Record) addOutput(node, key string, value *jsontree.Value) {
+	switch {
+	case value.IsNull() || key == "animated":
+	case value.Kind() == jsontree.Array:
+		for _, item := range value.Items() {
+			r.addOutput(node, key, item)
+		}
+	case value.Get("filename").Str() != "":
+		r.Files = append(r.Files, NodeFile{node, File{value.Get("filename").Str(), value.Get("subfolder").Str(), value.Get("type").Str()}})
+	case value.Kind() == jsontree.String:
+		r.Texts = append(r.Texts, Text{node, key, value.Str()})
+	default:
+		r.Texts = append(r.Texts, Text{node, key, value.String()})
+	}
+}
+
+// RemoveCredentials deletes the Comfy account's keys, at any depth, from a reply
+// that is to be shown. Old servers repeat them, as do tracebacks.
+func RemoveCredentials(value *jsontree.Value) {
+	for _, key := range []string{"api_key_comfy_org", "auth_token_comfy_org", "comfy_api_key", "auth_token"} {
+		if value.Get(key) != nil {
+			value.Delete(key)
+		}
+	}
+	for _, member := range value.Members() {
+		RemoveCredentials(member)
+	}
+	for _, item := range value.Items() {
+		RemoveCredentials(item)
+	}
+}
