@@ -1,0 +1,128 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// A Run is a row of the run ledger. The columns are what runs are found by; the
+// rest is in Record, whose format belongs to package run.
+type Run struct {
+	ID         int64 // grows with each run
+	PromptID   string
+	JobID      string // the caller's key, unique for each SkillID; may be empty
+	SkillID    string // empty for a workflow that is no saved skill
+	Project    string
+	BatchID    string
+	State      string
+	HasOutputs bool
+	Revision   int64 // counts updates
+	Record     string
+}
+
+// A RunInput is what a run sends, as JSON. Workflow may be empty.
+type RunInput struct{ Prompt, Workflow string }
+
+// AddRun stores a run and sets its ID. It returns false, and stores nothing, if a
+// run has that job id or prompt id already.
+func (s *Store) AddRun(ctx context.Context, run *Run, input RunInput) (bool, error) {
+	err := s.InTx(ctx, func(tx *sql.Tx) error {
+		err := tx.QueryRowContext(ctx, `INSERT INTO run (prompt_id, job_id, skill_id, project, batch_id, state, has_outputs, revision, record)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING RETURNING id`,
+			run.PromptID, run.JobID, run.SkillID, run.Project, run.BatchID, run.State, run.HasOutputs, run.Revision, run.Record).Scan(&run.ID)
+		if err == nil {
+			_, err = tx.ExecContext(ctx, "INSERT INTO run_input (run_id, prompt, workflow) VALUES ($1, $2, $3)", run.ID, input.Prompt, input.Workflow)
+		}
+		return err
+	})
+	if errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// UpdateRun stores a run's job id, state and record. It returns false, and stores
+// nothing, if someone else updated the run since it was read.
+func (s *Store) UpdateRun(ctx context.Context, run *Run) (bool, error) {
+	result, err := s.DB.ExecContext(ctx, `UPDATE run SET job_id = $1, state = $2, has_outputs = $3, record = $4, revision = revision + 1
+		WHERE id = $5 AND revision = $6`, run.JobID, run.State, run.HasOutputs, run.Record, run.ID, run.Revision)
+	if err != nil {
+		return false, err
+	}
+	changed, err := result.RowsAffected()
+	run.Revision += changed
+	return changed == 1, err
+}
+
+// RunInput returns what a run sends.
+func (s *Store) RunInput(ctx context.Context, id int64) (input RunInput, err error) {
+	err = s.DB.QueryRowContext(ctx, "SELECT prompt, workflow FROM run_input WHERE run_id = $1", id).Scan(&input.Prompt, &input.Workflow)
+	return input, err
+}
+
+// DropRunWorkflow frees the editor document of a run that will not be sent again.
+func (s *Store) DropRunWorkflow(ctx context.Context, id int64) error {
+	_, err := s.DB.ExecContext(ctx, "UPDATE run_input SET workflow = '' WHERE run_id = $1", id)
+	return err
+}
+
+// A RunFilter selects runs. Its zero fields select everything.
+type RunFilter struct {
+	PromptID     string
+	PromptPrefix string
+	JobID        string
+	SkillID      string
+	Project      string
+	BatchID      string
+	States       []string
+	WithOutputs  bool
+	Before       int64 // the last ID of the previous page, which makes every page equally cheap
+	Limit        int
+}
+
+// Runs returns the selected runs, newest first.
+func (s *Store) Runs(ctx context.Context, filter RunFilter) ([]*Run, error) {
+	conditions := []string{"TRUE"}
+	var args []any
+	bind := func(value any) string {
+		args = append(args, value)
+		return fmt.Sprintf("$%d", len(args))
+	}
+	for _, equal := range [][2]string{
+		{"prompt_id", filter.PromptID}, {"job_id", filter.JobID}, {"skill_id", filter.SkillID},
+		{"project", filter.Project}, {"batch_id", filter.BatchID},
+	} {
+		if column, value := equal[0], equal[1]; value != "" {
+			// The second half lets the planner use the indexes that leave out empty values.
+			conditions = append(conditions, column+" = "+bind(value), column+" <> ''")
+		}
+	}
+	if prefix := filter.PromptPrefix; prefix != "" {
+		conditions = append(conditions, fmt.Sprintf("substr(prompt_id, 1, %d) = %s", len(prefix), bind(prefix)))
+	}
+	if len(filter.States) > 0 {
+		var states []string
+		for _, state := range filter.States {
+			states = append(states, bind(state))
+		}
+		conditions = append(conditions, "state IN ("+strings.Join(states, ", ")+")")
+	}
+	if filter.WithOutputs {
+		conditions = append(conditions, "has_outputs")
+	}
+	if filter.Before > 0 {
+		conditions = append(conditions, "id < "+bind(filter.Before))
+	}
+	query := "SELECT id, prompt_id, job_id, skill_id, project, batch_id, state, has_outputs, revision, record FROM run WHERE " +
+		strings.Join(conditions, " AND ") + " ORDER BY id DESC"
+	if filter.Limit > 0 {
+		query += " LIMIT " + bind(filter.Limit)
+	}
+	return Select(ctx, s, func(row *sql.Rows) (*Run, error) {
+		var r Run
+		return &r, row.Scan(&r.ID, &r.PromptID, &r.JobID, &r.SkillID, &r.Project, &r.BatchID, &r.State, &r.HasOutputs, &r.Revision, &r.Record)
+	}, query, args...)
+}

@@ -1,0 +1,133 @@
+// Package store is the database: one SQLite file, or PostgreSQL for several
+// machines. Each kind of record has a file here and migrations of its own.
+//
+// Queries are written once for both databases, with $1 placeholders. SQLite has a
+// single connection, so rows must be closed, and a transaction ended, before the
+// next query.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	_ "modernc.org/sqlite" // the driver "sqlite"
+
+	"comfysmith/internal/base/fault"
+)
+
+// Unavailable is the code of a database that cannot be opened.
+const Unavailable = "DATABASE_UNAVAILABLE"
+
+// FileName is the name of the SQLite file in the state folder.
+const FileName = "comfysmith.db"
+
+// A Store is safe for concurrent use, by goroutines and by processes.
+type Store struct {
+	// DB serves both databases. On SQLite it is set up as River's driver needs.
+	DB *sql.DB
+	// Pool is what River's PostgreSQL driver needs, and nil on SQLite.
+	Pool *pgxpool.Pool
+
+	locks locker
+}
+
+// Open opens PostgreSQL at databaseURL or, if that is empty, the SQLite file in
+// dir, and brings the tables up to date.
+func Open(ctx context.Context, dir, databaseURL string) (*Store, error) {
+	var s *Store
+	var err error
+	where := "PostgreSQL"
+	if databaseURL == "" {
+		where = filepath.Join(dir, FileName)
+		s, err = openSQLite(where)
+	} else {
+		s, err = openPostgres(ctx, databaseURL)
+	}
+	if err == nil {
+		if err = s.migrate(ctx); err == nil {
+			return s, nil
+		}
+		_ = s.Close() // the first error says more
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return nil, fault.New(Unavailable, "cannot open the database (%s): %w", where, err).
+		WithHint("COMFYSMITH_HOME moves the SQLite file, and --database-url names a PostgreSQL database")
+}
+
+func openSQLite(path string) (*Store, error) {
+	locks := filepath.Join(filepath.Dir(path), "locks")
+	if err := os.MkdirAll(locks, 0o700); err != nil {
+		return nil, err
+	}
+	name := url.URL{Path: filepath.ToSlash(path)}
+	db, err := sql.Open("sqlite", "file:"+name.EscapedPath()+
+		"?_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=synchronous(NORMAL)&_pragma=foreign_keys(1)")
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1)
+	return &Store{DB: db, locks: fileLocks(locks)}, nil
+}
+
+func openPostgres(ctx context.Context, databaseURL string) (*Store, error) {
+	config, err := pgxpool.ParseConfig(databaseURL)
+	if err != nil || !strings.HasPrefix(databaseURL, "postgres") {
+		// The driver's message would repeat the URL, which may hold a password.
+		return nil, errors.New("the URL is not of the form postgres://user@host/database")
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	locks := &advisoryLocks{config: config.ConnConfig, held: map[string]bool{}}
+	return &Store{DB: stdlib.OpenDBFromPool(pool), Pool: pool, locks: locks}, nil
+}
+
+// Close releases the connections.
+func (s *Store) Close() error {
+	err := errors.Join(s.locks.close(), s.DB.Close())
+	if s.Pool != nil {
+		s.Pool.Close()
+	}
+	return err
+}
+
+// InTx runs do in a transaction, which is committed unless do fails.
+func (s *Store) InTx(ctx context.Context, do func(*sql.Tx) error) error {
+	tx, err := s.DB.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if err := do(tx); err != nil {
+		_ = tx.Rollback() // the first error says more
+		return err
+	}
+	return tx.Commit()
+}
+
+// Select runs a query and returns what scan makes of each row; never nil.
+func Select[T any](ctx context.Context, s *Store, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
+	rows, err := s.DB.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	all := []T{}
+	for rows.Next() {
+		one, err := scan(rows)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, one)
+	}
+	return all, rows.Err()
+}
