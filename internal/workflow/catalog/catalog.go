@@ -58,6 +58,11 @@ func ParseString(text string, source Source) (*Catalog, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading node definitions: %w", err)
 	}
+	return FromMembers(members, source)
+}
+
+// FromMembers is [Parse] for definitions that are already cut apart.
+func FromMembers(members []jsontree.RawMember, source Source) (*Catalog, error) {
 	c := &Catalog{Source: source, entries: make(map[string]*entry, len(members))}
 	for _, member := range members {
 		if member.Key == signaturesKey {

@@ -1,0 +1,132 @@
+// Package catalogs gets a server's node definitions: from the cache while that is
+// recent, else from the server, else from the list embedded in the program.
+package catalogs
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptrace"
+	"sync"
+	"time"
+
+	"comfysmith/internal/backend/comfy"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/workflow/catalog"
+)
+
+const (
+	// maxAge bounds how long a copy can accept what the server no longer would.
+	maxAge = time.Hour
+	// retryAfter is how long a server that did not answer is left alone.
+	retryAfter = 2 * time.Second
+	// connectTimeout is short, since there is something to fall back on.
+	connectTimeout = time.Second
+)
+
+// A Keeper holds one server's definitions. It is safe for concurrent use.
+type Keeper struct {
+	client *comfy.Client
+	cache  cacheFile
+
+	mu      sync.Mutex
+	current *catalog.Catalog
+	asked   time.Time // when the server was last asked
+	expires time.Time
+}
+
+// New returns a keeper that caches below dir, or nowhere if dir is empty.
+func New(client *comfy.Client, dir string) *Keeper {
+	return &Keeper{client: client, cache: cacheFor(dir, client.URL())}
+}
+
+// Get returns the definitions at the least cost. A server that does not answer is
+// no error: the catalog's Source says what was used in its place.
+func (k *Keeper) Get(ctx context.Context) (*catalog.Catalog, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.current == nil {
+		var written time.Time
+		k.current, written = k.cache.read()
+		k.expires = written.Add(maxAge)
+	}
+	if k.current != nil && time.Now().Before(k.expires) {
+		return k.current, nil
+	}
+	return k.fetch(ctx)
+}
+
+// Since is [Keeper.Get], but asks the server unless that was done after the moment.
+func (k *Keeper) Since(ctx context.Context, moment time.Time) (*catalog.Catalog, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.current != nil && k.asked.After(moment) {
+		return k.current, nil
+	}
+	if k.current == nil {
+		k.current, _ = k.cache.read()
+	}
+	return k.fetch(ctx)
+}
+
+// Forget drops the copy, for when the server is known to have changed.
+func (k *Keeper) Forget() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.current = nil
+	k.cache.remove()
+}
+
+func (k *Keeper) fetch(ctx context.Context) (*catalog.Catalog, error) {
+	asked := time.Now()
+	fetched, err := k.download(ctx)
+	switch status := comfy.Status(err); {
+	case err == nil:
+		k.current, k.asked, k.expires = fetched, asked, asked.Add(maxAge)
+		return fetched, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return nil, err
+	case k.current == nil:
+		k.current = catalog.Embedded()
+	case k.current.Source == catalog.FromServer:
+		aged := *k.current
+		aged.Source = catalog.FromCache
+		k.current = &aged
+	}
+	k.asked, k.expires = asked, time.Now().Add(retryAfter)
+	return k.current, nil
+}
+
+func (k *Keeper) download(ctx context.Context) (*catalog.Catalog, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	giveUp := time.AfterFunc(connectTimeout, cancel)
+	defer giveUp.Stop()
+	body, err := k.client.GetBytes(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		ConnectDone: func(_, _ string, err error) {
+			if err == nil {
+				giveUp.Stop()
+			}
+		},
+		GotConn: func(httptrace.GotConnInfo) { giveUp.Stop() },
+	}), "/object_info")
+	if err != nil {
+		return nil, err
+	}
+	members, err := jsontree.SplitObject(string(body))
+	if err != nil {
+		return nil, fmt.Errorf("reading node definitions: %w", err)
+	}
+	fetched, err := catalog.FromMembers(members, catalog.FromServer)
+	if err != nil {
+		return nil, err
+	}
+	fetched.Replacements, err = k.client.Get(ctx, "/node_replacements")
+	if comfy.Unreachable(err) { // any other failure is an old server's lack of the route
+		return nil, err
+	}
+	k.cache.write(members, fetched.Replacements)
+	return fetched, nil
+}

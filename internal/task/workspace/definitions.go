@@ -1,0 +1,101 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"comfysmith/internal/backend/catalogs"
+	"comfysmith/internal/backend/home"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/workflow/catalog"
+)
+
+// Definitions returns the node definitions for a server, where "" is the default
+// one: the Catalog file if there is one, else the server's own, cached, else the
+// embedded signatures. What may reject a workflow uses [Workspace.WithDefinitions].
+func (w *Workspace) Definitions(ctx context.Context, serverID string) (*catalog.Catalog, error) {
+	if w.Catalog != "" {
+		return w.catalogFile()
+	}
+	keeper, err := w.catalogKeeper(serverID)
+	if err != nil {
+		return nil, err
+	}
+	return keeper.Get(ctx)
+}
+
+// FreshDefinitions is [Workspace.Definitions] after asking the server anew. The
+// Source is [catalog.FromServer] if it answered.
+func (w *Workspace) FreshDefinitions(ctx context.Context, serverID string) (*catalog.Catalog, error) {
+	return w.definitionsSince(ctx, serverID, time.Now())
+}
+
+// WithDefinitions calls use, which reports whether all is well. If it is not, or
+// use fails, a stale copy may be to blame: the server is asked once, and use is
+// called again with its answer. The last call's error is returned.
+func (w *Workspace) WithDefinitions(ctx context.Context, serverID string, use func(*catalog.Catalog) (ok bool, err error)) error {
+	began := time.Now()
+	first, err := w.Definitions(ctx, serverID)
+	if err != nil {
+		return err
+	}
+	ok, err := use(first)
+	if ok && err == nil {
+		return nil
+	}
+	if fresh, _ := w.definitionsSince(ctx, serverID, began.Add(-1)); fresh != nil && fresh != first && fresh.Source == catalog.FromServer {
+		_, err = use(fresh)
+	}
+	return err
+}
+
+// ForgetDefinitions drops the cached copy after a change on the server, such as
+// an install or a restart.
+func (w *Workspace) ForgetDefinitions(serverID string) {
+	if keeper, err := w.catalogKeeper(serverID); err == nil {
+		keeper.Forget()
+	}
+}
+
+func (w *Workspace) definitionsSince(ctx context.Context, serverID string, moment time.Time) (*catalog.Catalog, error) {
+	if w.Catalog != "" {
+		return w.catalogFile()
+	}
+	keeper, err := w.catalogKeeper(serverID)
+	if err != nil {
+		return nil, err
+	}
+	return keeper.Since(ctx, moment)
+}
+
+func (w *Workspace) catalogKeeper(serverID string) (*catalogs.Keeper, error) {
+	client, err := w.Client(serverID)
+	if err != nil {
+		return nil, err
+	}
+	return Keep(w, fmt.Sprintf("catalog of %p", client), func() (*catalogs.Keeper, error) {
+		dir, _ := home.Cache() // without the folder, nothing is cached
+		return catalogs.New(client, dir), nil
+	})
+}
+
+func (w *Workspace) catalogFile() (*catalog.Catalog, error) {
+	return Keep(w, "catalog file", func() (*catalog.Catalog, error) {
+		data, err := os.ReadFile(w.Catalog)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fault.New(fault.FileNotFound, "the catalog %s does not exist", w.Catalog)
+		}
+		if err != nil {
+			return nil, err
+		}
+		parsed, err := catalog.Parse(data, catalog.FromFile)
+		if err != nil {
+			return nil, fmt.Errorf("the catalog %s: %w", w.Catalog, err)
+		}
+		return parsed, nil
+	})
+}
