@@ -54,6 +54,13 @@ func NeverConnected(err error) bool {
 	return ok && (failed.Op == "dial" || failed.Op == "proxyconnect")
 }
 
+// Down reports whether the server's machine answered that nothing listens there,
+// as opposed to a network that fails.
+func Down(err error) bool {
+	// The error's number differs between systems, and its text does not.
+	return NeverConnected(err) && strings.Contains(err.Error(), "refused")
+}
+
 func (c *Client) unreachable(ctx context.Context, err error) error {
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return ctx.Err()

@@ -100,9 +100,12 @@ func (c *Client) Submit(ctx context.Context, s Submission) (*Receipt, error) {
 }
 
 // NotQueued reports whether an error of [Client.Submit] proves that the server
-// did not take the prompt. A 5xx proves nothing: a gateway may have sent it.
+// did not take the prompt. A 5xx does only if it is ComfyUI's own, not a gateway's.
 func NotQueued(err error) bool {
+	if refused, ok := errors.AsType[*StatusError](err); ok {
+		return refused.Status < 500 && refused.Status != http.StatusRequestTimeout ||
+			strings.Contains(string(refused.Body), "Server got itself in trouble")
+	}
 	_, rejected := errors.AsType[*RejectedError](err)
-	status := Status(err)
-	return rejected || NeverConnected(err) || status >= 300 && status < 500 && status != http.StatusRequestTimeout
+	return rejected || NeverConnected(err)
 }

@@ -1,0 +1,151 @@
+package comfy_test
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"comfysmith/internal/backend/comfy"
+	"comfysmith/internal/backend/comfy/comfytest"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+)
+
+func TestR26SubPathAndCredentialsGoWithEveryCall(t *testing.T) {
+	const secret = "s3cret-value"
+	for name, c := range map[string]struct {
+		config        comfy.Config
+		user          string
+		header, value string
+	}{
+		"bearer": {comfy.Config{Auth: secret}, "", "Authorization", "Bearer " + secret},
+		"basic":  {comfy.Config{}, "me:" + secret + "@", "Authorization", "Basic bWU6czNjcmV0LXZhbHVl"},
+		"custom": {comfy.Config{Headers: map[string]string{"X-Gate": secret}}, "", "X-Gate", secret},
+	} {
+		t.Run(name, func(t *testing.T) {
+			fake := comfytest.New(t)
+			fake.Handle("GET /echo", func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.Header.Get(c.header), http.StatusTeapot) })
+			proxy := comfytest.NewProxy(t, fake.URL)
+			proxy.Guard("/comfy", c.header, c.value)
+			var trace bytes.Buffer
+			c.config.URL = strings.Replace(proxy.URL, "://", "://"+c.user, 1) + "/comfy/?token=" + secret
+			c.config.Log = slog.New(slog.NewTextHandler(&trace, &slog.HandlerOptions{Level: slog.LevelDebug}))
+			client := must(comfy.New(c.config))
+			defer client.Close()
+			conformRun(t, client)
+			conformUpload(t, client)
+
+			_, echoed := client.Get(t.Context(), "/echo")
+			c.config.URL = "http://" + c.user + strings.TrimPrefix(fake.URL, "http://") + "?token=" + secret
+			fake.Close()
+			dead := must(comfy.New(c.config))
+			_, offline := dead.Queue(t.Context())
+			_, deaf := dead.Listen(t.Context())
+			if !comfy.NeverConnected(offline) || !comfy.Unreachable(deaf) {
+				t.Errorf("got %v and %v", offline, deaf)
+			}
+			if shown := fmt.Sprint(client.URL(), echoed, offline, deaf, &trace); strings.Contains(shown, secret) || strings.Contains(shown, c.value) {
+				t.Errorf("the secret is shown: %s", shown)
+			}
+		})
+	}
+}
+
+func TestARedirectCarriesNoCredentialsAwayAndFakesNoSubmission(t *testing.T) {
+	elsewhere := comfytest.NewProxy(t, comfytest.New(t).URL)
+	server := httptest.NewServer(http.RedirectHandler(elsewhere.URL+"/queue", http.StatusFound))
+	defer server.Close()
+	client := comfytest.Client(t, server.URL)
+	_, readErr := client.Queue(t.Context())
+	_, postErr := client.Submit(t.Context(), comfy.Submission{Prompt: picture("")})
+	if readErr == nil || !strings.Contains(fault.From(readErr).Hint, elsewhere.URL) || !comfy.NotQueued(postErr) || elsewhere.Count("") > 0 {
+		t.Errorf("got %v and %v after %d requests", readErr, postErr, elsewhere.Count(""))
+	}
+}
+
+func TestAnUntrustedCertificateSendsNothing(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
+	server.StartTLS()
+	defer server.Close()
+	if _, err := comfytest.Client(t, server.URL).Submit(t.Context(), comfy.Submission{}); !comfy.NotQueued(err) || !strings.Contains(err.Error(), "certificate") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestDownloadsNeverOverwriteOrLeaveTheirFolder(t *testing.T) {
+	fake, dir := comfytest.New(t), t.TempDir()
+	client := comfytest.Client(t, fake.URL)
+	save := func(file comfy.File, content string) string {
+		fake.PutFile(file, []byte(content))
+		path := must(client.Download(t.Context(), file, dir))
+		if got := string(must(os.ReadFile(path))); got != content {
+			t.Errorf("%s holds %q, want %q", path, got, content)
+		}
+		return filepath.ToSlash(must(filepath.Rel(dir, path)))
+	}
+	file := comfy.File{Name: "a.png", Type: comfy.OutputFolder}
+	got := []string{
+		save(file, "one"), save(file, "one"), save(file, "two"), save(file, "two"), save(file, "one"),
+		save(comfy.File{Name: "../b.png", Subfolder: `..\..\C:\x`, Type: comfy.OutputFolder}, "three"),
+	}
+	if want := []string{"a.png", "a.png", "a-3fc4ccfe.png", "a-3fc4ccfe.png", "a.png", "C_/x/b.png"}; !slices.Equal(got, want) {
+		t.Errorf("saved as %v, want %v", got, want)
+	}
+
+	fake.Handle("GET /view", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", "100")
+		fmt.Fprint(w, "cut off")
+	})
+	if _, err := client.Download(t.Context(), comfy.File{Name: "cut.png"}, dir); err == nil || len(must(os.ReadDir(dir))) != 3 {
+		t.Errorf("a cut download gave %v and left %v", err, must(os.ReadDir(dir)))
+	}
+}
+
+func TestAWitnessFailsAfterARestartOrAClearedHistory(t *testing.T) {
+	for _, earlierRuns := range []int{0, 1} {
+		for _, restart := range []bool{true, false} {
+			fake := comfytest.New(t)
+			client := comfytest.Client(t, fake.URL)
+			for range earlierRuns {
+				execute(t, client, comfy.Submission{Prompt: picture("")})
+			}
+			witness := must(client.Witness(t.Context()))
+			execute(t, client, comfy.Submission{Prompt: picture("")})
+			if restart {
+				fake.Restart()
+			} else {
+				must(client.Post(t.Context(), "/history", map[string]bool{"clear": true}))
+			}
+			if must(client.Remembers(t.Context(), witness)) {
+				t.Errorf("%q outlived the server's memory (restart: %v)", witness, restart)
+			}
+		}
+	}
+}
+
+func TestAnUploadPastTheServersLimitIsNotSent(t *testing.T) {
+	proxy := comfytest.NewProxy(t, comfytest.New(t).URL)
+	_, err := comfytest.Client(t, proxy.URL).Upload(t.Context(), comfy.Upload{Name: "big.mp4", Size: 200 << 20})
+	if !fault.Has(err, fault.LimitExceeded) || proxy.Count("POST") > 0 {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzParseRecord(f *testing.F) {
+	f.Add(`{"prompt": [0, "id", {}, {"api_key_comfy_org": "k"}, ["3"]], "outputs": {"3": {"images": [{"filename": "a.png"}], "text": ["t", [1]]}},
+		"status": {"status_str": "error", "messages": [["execution_error", {"node_id": 3}]]}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		entry, _ := jsontree.ParseString(text)
+		if comfy.ParseRecord(entry).Raw.Get("prompt").At(3).Get("api_key_comfy_org") != nil {
+			t.Error("the key was kept")
+		}
+	})
+}
