@@ -17,7 +17,7 @@ func (a *app) addCommands(root *cobra.Command) {
 
 	section("Skills")
 
-	section("Nodes and models")
+	section("Nodes and models", a.forgeCommand())
 
 	section("Servers")
 

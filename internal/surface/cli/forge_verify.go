@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"comfysmith/internal/backend/sandbox"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/task/forge"
+	"comfysmith/internal/task/forge/verify"
+)
+
+func (a *app) forgeVerifyCommand(shared *forgeFlags) *cobra.Command {
+	var request forge.VerifyRequest
+	var specFile, checksFile string
+	command := &cobra.Command{
+		Use:   "verify NODE.py|DIR",
+		Short: "Test a node in the sandbox, with no model",
+		Example: `  comfysmith forge verify my_node.py --python ComfyUI/venv/bin/python
+  comfysmith forge verify my_node.py --spec spec.json --checks checks.py`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if request.Timeout <= 0 || request.MemoryMB <= 0 {
+				return fault.New(fault.Usage, "--timeout and --memory must be above zero")
+			}
+			spec, specErr := forgeText(specFile)
+			checks, checksErr := forgeText(checksFile)
+			err := errors.Join(specErr, checksErr)
+			if err != nil {
+				return err
+			}
+			if specFile != "" {
+				if request.Spec, err = jsontree.Parse(spec); err != nil {
+					return fault.New(fault.InvalidFormat, "%s is not JSON: %w", specFile, err)
+				}
+			}
+			request.Path, request.Checks, request.Site, request.Consent = args[0], string(checks), shared.site, a.consent(shared.unconfined)
+			report, err := forge.Verify(command.Context(), a.workspace(), request)
+			if err != nil {
+				return err
+			}
+			return a.answer(report.OK, report, func(w io.Writer) { printVerification(w, report) })
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&specFile, "spec", "", "a JSON `file` with the node's traits and worked examples")
+	flags.StringVar(&checksFile, "checks", "", "a Python `file` with a reference and check_ functions")
+	flags.StringVar(&request.Class, "class", "", "test only the class with this `name`")
+	flags.DurationVar(&request.Timeout, "timeout", sandbox.DefaultTime, "the limit of each trial; a third of it may be spent computing")
+	flags.IntVar(&request.MemoryMB, "memory", sandbox.DefaultMemoryMB, "the limit of each trial, in `MB`")
+	return command
+}
+
+// forgeText returns a text file as UTF-8, and nothing if none is named.
+func forgeText(name string) ([]byte, error) {
+	if name == "" {
+		return nil, nil
+	}
+	data, err := os.ReadFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.New(fault.FileNotFound, "there is no file %s", name)
+	} else if err != nil {
+		return nil, err
+	}
+	if data, err = jsontree.Decode(data); err != nil || len(data) == 0 {
+		return nil, fault.New(fault.InvalidFormat, "%s is empty or not text", name)
+	}
+	return data, nil
+}
+
+func printVerification(w io.Writer, report *verify.Report) {
+	var passed []string
+	for _, check := range report.Checks {
+		if check.Passed && !check.Warning {
+			passed = append(passed, check.Name)
+		}
+	}
+	if len(passed) > 0 {
+		fmt.Fprintf(w, "passed   %s\n", strings.Join(passed, ", "))
+	}
+	for _, check := range report.Checks {
+		if !check.Passed {
+			fmt.Fprintf(w, "FAILED   %s: %s\n", check.Name, check.Detail)
+		} else if check.Warning {
+			fmt.Fprintf(w, "warning  %s: %s\n", check.Name, check.Detail)
+		}
+	}
+	if m := report.Mutants; m != nil {
+		fmt.Fprintf(w, "mutants  %d of %d killed (%d more broke the contract, %d changed nothing)\n", m.Killed, m.Killed+len(m.Survivors), m.Broken, m.Equivalent)
+		for _, survivor := range m.Survivors {
+			fmt.Fprintf(w, "         survived: %s\n", survivor.Change)
+		}
+	}
+	if len(report.Imports) > 0 {
+		fmt.Fprintf(w, "imports  %s\n", strings.Join(report.Imports, ", "))
+	}
+	for _, touch := range report.Touches {
+		fmt.Fprintf(w, "touches  %s, %s line %d: %s\n", touch.Kind, touch.File, touch.Line, touch.Code)
+	}
+	fmt.Fprintf(w, "sandbox  %s\n", strings.Join(report.Sandbox.Layers, ", "))
+	if len(report.Sandbox.Open) > 0 {
+		fmt.Fprintf(w, "         left open: %s\n", strings.Join(report.Sandbox.Open, ", "))
+	}
+}

@@ -1,0 +1,2 @@
+// Package forge makes new ComfyUI nodes, and verifies nodes that anyone wrote.
+package forge

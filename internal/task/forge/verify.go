@@ -1,0 +1,107 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"comfysmith/internal/backend/sandbox"
+	"comfysmith/internal/base/consent"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/task/forge/spec"
+	"comfysmith/internal/task/forge/verify"
+	"comfysmith/internal/task/workspace"
+)
+
+// A VerifyRequest names a node by Path or gives it as Source.
+type VerifyRequest struct {
+	Path     string          `json:"path,omitempty"` // a .py file or a pack's folder
+	Source   string          `json:"source,omitempty"`
+	Class    string          `json:"class,omitempty"`
+	Spec     *jsontree.Value `json:"spec,omitempty"`
+	Checks   string          `json:"checks,omitempty"` // the text of a checks file
+	Timeout  time.Duration   `json:"-"`                // for each trial
+	MemoryMB int             `json:"-"`
+	Site     Site            `json:"-"`
+	// Consent is asked only where the system cannot close files or the network.
+	Consent consent.Func `json:"-"`
+}
+
+// Verify tries a node that anyone wrote. It needs no model. A forged pack is held
+// to its own spec and checks, unless the request brings others.
+func Verify(ctx context.Context, ws *workspace.Workspace, request VerifyRequest) (*verify.Report, error) {
+	subject, err := request.subject()
+	if err != nil {
+		return nil, err
+	}
+	site, err := request.Site.resolve(ws)
+	if err != nil {
+		return nil, err
+	}
+	options := site.sandbox()
+	options.Time, options.MemoryMB = request.Timeout, request.MemoryMB
+	verifier, err := verify.Open(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	defer verifier.Close()
+	if err := mayRun(ctx, request.Consent, verifier.Confinement, subject); err != nil {
+		return nil, err
+	}
+	return verifier.Verify(ctx, subject)
+}
+
+func (r VerifyRequest) subject() (subject verify.Subject, err error) {
+	if (r.Path == "") == (r.Source == "") {
+		return subject, fault.New(fault.InvalidArgs, "give either a node's path or its source")
+	}
+	subject = verify.Subject{Node: verify.Source(r.Source), Class: r.Class, Checks: r.Checks}
+	if r.Path != "" {
+		if subject.Node, err = verify.Read(r.Path); err != nil {
+			return subject, err
+		}
+	}
+	if r.Spec != nil {
+		subject.Spec, err = spec.Parse(r.Spec.Bytes())
+	} else if _, forged := subject.Node.Files["forge.json"]; forged {
+		err = addBanked(&subject, r.Path)
+	}
+	return subject, err
+}
+
+func addBanked(subject *verify.Subject, dir string) error {
+	text, err := os.ReadFile(filepath.Join(dir, "spec.json"))
+	if err != nil {
+		return err
+	}
+	if subject.Spec, err = spec.Parse(text); err != nil || subject.Checks != "" {
+		return err
+	}
+	text, err = os.ReadFile(filepath.Join(dir, "tests", "checks.py"))
+	if subject.Checks = string(text); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// mayRun shows the code and asks first, unless the sandbox closes everything.
+func mayRun(ctx context.Context, ask consent.Func, c sandbox.Confinement, subject verify.Subject) error {
+	if len(c.Open) == 0 {
+		return nil
+	}
+	return ask.Require(ctx, consent.Request{
+		Question:  exposure(c),
+		Details:   append(subject.Node.Listing(), strings.Split(subject.Checks, "\n")...),
+		Otherwise: "read the code, then pass --allow-unconfined",
+	})
+}
+
+func exposure(c sandbox.Confinement) string {
+	return fmt.Sprintf("On this system the sandbox cannot close %s. Run this code anyway?", strings.Join(c.Open, " or "))
+}

@@ -1,0 +1,1 @@
+"""Runs and judges nodes inside the sandbox. Each request is a process of its own."""

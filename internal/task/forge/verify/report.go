@@ -1,0 +1,113 @@
+package verify
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"comfysmith/internal/backend/sandbox"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/task/forge/spec"
+)
+
+// A Report is all that is known of a node.
+type Report struct {
+	OK      bool     `json:"ok"`
+	Classes []string `json:"classes"`
+	Checks  Checks   `json:"checks"`
+	Mutants *Mutants `json:"mutants,omitempty"` // for a node that passed examples or checks
+	Survey
+	Sandbox sandbox.Confinement `json:"sandbox"`
+}
+
+// Subject is a node and what to hold it to. All but Node are optional.
+type Subject struct {
+	Node   *Node
+	Class  string // one of a pack's classes; default: the spec's, or else all
+	Spec   *spec.Spec
+	Checks string
+}
+
+// Verify tries each class of a node that anyone wrote.
+func (v *Verifier) Verify(ctx context.Context, subject Subject) (*Report, error) {
+	survey, _, err := v.survey(ctx, subject.Node)
+	if err != nil {
+		return nil, err
+	}
+	report := &Report{Classes: []string{}, Survey: survey, Sandbox: v.Confinement}
+	var loaded struct{ Classes []*spec.Spec }
+	_, err = v.call(ctx, request{Op: "describe", Node: subject.Node}, &loaded, 0)
+	if loaded.Classes = slices.DeleteFunc(loaded.Classes, func(s *spec.Spec) bool { return s == nil }); err == nil && len(loaded.Classes) == 0 {
+		err = &sandbox.Failure{Reason: "it defines no node"}
+	}
+	if err != nil {
+		reason, err := failed(err)
+		if v.ComfyUI == "" && strings.Contains(reason, "No module named 'comfy") {
+			return nil, fault.New(sandbox.CodeUnavailable, "the node imports ComfyUI's own code: %s", reason).WithHint("name ComfyUI's folder with --comfyui")
+		}
+		report.Checks = failing("loads", reason)
+		return report, err
+	}
+	classes, err := subject.choose(loaded.Classes)
+	if err != nil {
+		return nil, err
+	}
+	for _, class := range classes {
+		checks, err := v.verifyClass(ctx, subject, class, report)
+		if fault.Has(err, CodeUntestable) {
+			checks = Checks{{Name: "runs", Kind: KindContract, Passed: len(classes) > 1, Warning: len(classes) > 1, Detail: "not tried: " + err.Error()}}
+		} else if err != nil {
+			return nil, err
+		}
+		for _, check := range checks {
+			if len(classes) > 1 {
+				check.Name = class.Class + ": " + check.Name
+			}
+			report.Checks = append(report.Checks, check)
+		}
+	}
+	report.OK = len(report.Classes) > 0 && len(report.Checks.Failed()) == 0
+	return report, nil
+}
+
+func (s Subject) choose(classes []*spec.Spec) ([]*spec.Spec, error) {
+	wanted := s.Class
+	if wanted == "" && s.Spec != nil && len(classes) > 1 {
+		wanted = s.Spec.Class
+	}
+	var names []string
+	for _, class := range classes {
+		if class.Class == wanted {
+			return []*spec.Spec{class}, nil
+		}
+		names = append(names, class.Class)
+	}
+	if wanted != "" {
+		return nil, fault.New(fault.NotFound, "there is no class %s, only %s", wanted, strings.Join(names, ", "))
+	}
+	if len(classes) > 1 && (s.Spec != nil || s.Checks != "") {
+		return nil, fault.New(fault.InvalidArgs, "a spec and checks are for one class, and there are %s", strings.Join(names, ", ")).WithHint("choose with --class")
+	}
+	return classes, nil
+}
+
+func (v *Verifier) verifyClass(ctx context.Context, subject Subject, class *spec.Spec, report *Report) (Checks, error) {
+	if subject.Spec != nil {
+		written := *subject.Spec
+		written.Class = class.Class
+		class = &written
+	}
+	battery, err := v.prepare(ctx, class, subject.Spec != nil, subject.Checks)
+	if err != nil {
+		return nil, err
+	}
+	trial, err := battery.Try(ctx, subject.Node)
+	if err != nil {
+		return nil, err
+	}
+	report.Classes = append(report.Classes, class.Class)
+	if trial.Passed() && (subject.Checks != "" || len(class.Examples) > 0) {
+		report.Mutants, err = battery.Mutate(ctx, trial)
+	}
+	return trial.Checks, err
+}
