@@ -1,15 +1,24 @@
 package workspace
 
 import (
-	"cmp"
 	"fmt"
 
 	"comfysmith/internal/backend/comfy"
+	"comfysmith/internal/backend/project"
 )
 
 // Client returns the client of a server, where "" is the default one.
 func (w *Workspace) Client(serverID string) (*comfy.Client, error) {
-	return w.ClientFor(comfy.Config{URL: cmp.Or(w.URL, "http://127.0.0.1:8188")})
+	server, err := w.ResolveServer(serverID)
+	if err != nil {
+		return nil, err
+	}
+	return w.ClientOf(server)
+}
+
+// ClientOf returns the client of a resolved server.
+func (w *Workspace) ClientOf(server *project.Server) (*comfy.Client, error) {
+	return w.ClientFor(comfy.Config{URL: server.URL, Auth: server.Auth, Headers: server.Headers, APIKey: server.APIKey})
 }
 
 // ClientFor returns the one client for an address and its credentials.

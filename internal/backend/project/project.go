@@ -1,0 +1,136 @@
+// Package project keeps servers and skills as plain files in comfyui-skill's
+// layout, so that both tools can work on one folder:
+//
+//	config.json
+//	data/SERVER/WORKFLOW/workflow.json   the prompt that runs
+//	data/SERVER/WORKFLOW/schema.json     its parameters
+//	data/SERVER/WORKFLOW/editor.json     the editor's original, if there was one
+//	data/SERVER/WORKFLOW/history/*.json
+//
+// Keys that the package does not know survive every change. Files are replaced
+// whole, changes take turns under a lock, and no name leads outside data/.
+package project
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+)
+
+// The codes of this package's faults.
+const (
+	NoProject      = "NO_PROJECT"
+	InvalidConfig  = "INVALID_CONFIG"
+	InvalidID      = "INVALID_ID"
+	InvalidPath    = "INVALID_PATH"
+	AlreadyExists  = "ALREADY_EXISTS"
+	ServerNotFound = "SERVER_NOT_FOUND"
+	SkillNotFound  = "SKILL_NOT_FOUND"
+)
+
+const (
+	configFile = "config.json"
+	dataFolder = "data"
+	lockFile   = ".comfysmith.lock"
+)
+
+// A Project is a folder, which need not exist yet. It holds no state, so every
+// call sees what other processes wrote.
+type Project struct {
+	Dir string // absolute
+}
+
+// At returns the project in a folder without touching it.
+func At(dir string) *Project {
+	if absolute, err := filepath.Abs(dir); err == nil {
+		dir = absolute
+	}
+	return &Project{Dir: dir}
+}
+
+// Exists reports whether the folder holds config.json or data/.
+func (p *Project) Exists() bool {
+	_, configErr := os.Stat(filepath.Join(p.Dir, configFile))
+	_, dataErr := os.Stat(filepath.Join(p.Dir, dataFolder))
+	return configErr == nil || dataErr == nil
+}
+
+// Require returns a [NoProject] fault unless the project exists.
+func (p *Project) Require() error {
+	if p.Exists() {
+		return nil
+	}
+	return fault.New(NoProject, "No 'config.json' or 'data/' folder found in '%s'", p.Dir).
+		WithHint("go to the project's folder or name it with --dir; `server add` or `workflow import` starts a new one")
+}
+
+// locked runs change while no other process or goroutine changes the project.
+// The system releases the lock of a process that dies.
+func (p *Project) locked(change func() error) error {
+	if err := os.MkdirAll(p.Dir, 0o755); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(p.Dir, lockFile), flock.SetPermissions(0o666))
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	return change()
+}
+
+// data opens data/, which may itself be a link to another place.
+func (p *Project) data() (*os.Root, error) {
+	return os.OpenRoot(filepath.Join(p.Dir, dataFolder))
+}
+
+// changeData is [Project.locked] with data/ created and opened.
+func (p *Project) changeData(change func(data *os.Root) error) error {
+	return p.locked(func() error {
+		if err := os.MkdirAll(filepath.Join(p.Dir, dataFolder), 0o755); err != nil {
+			return err
+		}
+		data, err := p.data()
+		if err != nil {
+			return err
+		}
+		defer data.Close()
+		return change(data)
+	})
+}
+
+// readObject parses a file below data/ that must hold a JSON object.
+func readObject(data *os.Root, name string) (*jsontree.Value, error) {
+	content, err := data.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	return parseObject(content, fault.InvalidFormat, filepath.Join(dataFolder, name))
+}
+
+func parseObject(content []byte, code, name string) (*jsontree.Value, error) {
+	tree, err := jsontree.Parse(content)
+	if err != nil {
+		return nil, fault.New(code, "%s: %w", name, err)
+	}
+	if tree.Kind() != jsontree.Object {
+		return nil, fault.New(code, "%s holds %s, not an object", name, tree.Kind())
+	}
+	return tree, nil
+}
+
+func missing(err error) bool { return errors.Is(err, fs.ErrNotExist) }
+
+// switchedOn reads an "enabled" or "exposed" key, which is on unless it says otherwise.
+func switchedOn(flag *jsontree.Value) bool {
+	switch flag.Text() {
+	case "false", "False", "FALSE", "0":
+		return false
+	}
+	return true
+}

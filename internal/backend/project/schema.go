@@ -1,0 +1,96 @@
+package project
+
+import (
+	"cmp"
+	"slices"
+
+	"comfysmith/internal/base/jsontree"
+)
+
+// A Schema is schema.json with every key that it had.
+type Schema struct {
+	Tree *jsontree.Value
+}
+
+// A Parameter is a name under which a caller sets one input of one node.
+type Parameter struct {
+	Name        string
+	Aliases     []string // other names for the same input
+	NodeID      string
+	Field       string
+	Type        string // string, int, float, boolean or image
+	Required    bool
+	Exposed     bool // listed to callers; a hidden parameter can still be set
+	Description string
+	// Entry is a copy of all its keys, such as default, example, choices, min and max.
+	Entry *jsontree.Value
+}
+
+// NewSchema returns an enabled schema without parameters.
+func NewSchema() *Schema {
+	return &Schema{jsontree.NewObject().
+		Set("description", jsontree.NewString("")).
+		Set("enabled", jsontree.NewBool(true)).
+		Set("parameters", jsontree.NewObject())}
+}
+
+// Description says what the skill is for.
+func (s *Schema) Description() string { return s.Tree.Get("description").Text() }
+
+// Enabled reports whether the skill may run.
+func (s *Schema) Enabled() bool { return switchedOn(s.Tree.Get("enabled")) }
+
+// Parameters returns "parameters" in order, then the exposed entries of
+// "ui_parameters", which comfyui-skill's dashboard writes. Where both have a
+// name, the dashboard's type, required, description and default win if set.
+func (s *Schema) Parameters() []Parameter {
+	entries := jsontree.NewObject()
+	for name, entry := range s.Tree.Get("parameters").Members() {
+		if entry.Kind() == jsontree.Object {
+			entries.Set(name, entry.Clone())
+		}
+	}
+	for key, shown := range s.Tree.Get("ui_parameters").Members() {
+		name := cmp.Or(shown.Get("name").Text(), key)
+		entry := entries.Get(name)
+		if entry == nil {
+			if shown.Get("exposed").True() {
+				entries.Set(name, shown.Clone())
+			}
+			continue
+		}
+		for _, field := range []string{"type", "required", "description", "default"} {
+			if value := shown.Get(field); value.Len() > 0 || value.Text() != "" && switchedOn(value) {
+				entry.Set(field, value.Clone())
+			}
+		}
+	}
+	parameters := make([]Parameter, 0, entries.Len())
+	for name, entry := range entries.Members() {
+		parameters = append(parameters, Parameter{
+			Name:        name,
+			Aliases:     entry.Get("aliases").Strings(),
+			NodeID:      entry.Get("node_id").Text(),
+			Field:       entry.Get("field").Text(),
+			Type:        cmp.Or(entry.Get("type").Str(), "string"),
+			Required:    entry.Get("required").True(),
+			Exposed:     switchedOn(entry.Get("exposed")),
+			Description: entry.Get("description").Text(),
+			Entry:       entry,
+		})
+	}
+	return parameters
+}
+
+// Parameter finds a parameter by its name, else by an alias.
+func (s *Schema) Parameter(name string) (Parameter, bool) {
+	parameters := s.Parameters()
+	i := slices.IndexFunc(parameters, func(p Parameter) bool { return p.Name == name })
+	if i < 0 {
+		i = slices.IndexFunc(parameters, func(p Parameter) bool { return slices.Contains(p.Aliases, name) })
+	}
+	if i < 0 {
+		return Parameter{}, false
+	}
+	return parameters[i], true
+}
