@@ -21,6 +21,7 @@ type Options struct {
 	Profile     string // which model each stage uses
 	Model       string // one model for every stage
 	NoModel     bool
+	Allowed     []string     // the folders that requests may name files in; nil is any. See [Workspace.Permit]
 	Stdin       io.Reader    // what the file name "-" reads; nil refuses that name
 	Log         *slog.Logger // traces requests and model turns at the debug level; nil is silent
 }

@@ -1,0 +1,82 @@
+package workspace
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"comfysmith/internal/base/fault"
+)
+
+// PathForbidden is the code of a file argument outside the allowed folders.
+const PathForbidden = "PATH_FORBIDDEN"
+
+// Permit decides whether a request may name a local path, to read or to write.
+// Without [Options.Allowed] every path is permitted. With it, the path must lead,
+// after symbolic links, into one of those folders or a server's output folder,
+// and not to a hidden file or one that holds keys.
+func (w *Workspace) Permit(path string) error {
+	if w.Allowed == nil {
+		return nil
+	}
+	folders := slices.Clone(w.Allowed)
+	if config, err := w.Project().Config(); err == nil {
+		for _, server := range config.Servers() {
+			folders = append(folders, server.OutputDir)
+		}
+	}
+	if target, err := resolve(path); err == nil {
+		for _, folder := range folders {
+			if within(folder, target) {
+				return nil
+			}
+		}
+	}
+	return fault.New(PathForbidden, "%s is outside the allowed folders, or is a file that may hold keys", path).
+		WithHint("put the file in the project's folder, or start comfysmith with --allow FOLDER")
+}
+
+func within(folder, target string) bool {
+	root, err := resolve(folder)
+	if err != nil {
+		return false
+	}
+	relative, err := filepath.Rel(root, target)
+	if err != nil || !filepath.IsLocal(relative) {
+		return false
+	}
+	return relative == "." || !slices.ContainsFunc(strings.Split(relative, string(filepath.Separator)), private)
+}
+
+// private reports whether a name is hidden, such as .env.llm and .ssh, or is one
+// under which keys are kept.
+func private(name string) bool {
+	name = strings.ToLower(name)
+	return strings.HasPrefix(name, ".") || name == "config.json" || name == "anthropic_api_key.txt"
+}
+
+// resolve returns the absolute path that the system would open, of which the last
+// elements need not exist yet.
+func resolve(path string) (string, error) {
+	if !filepath.IsAbs(path) {
+		dir, err := os.Getwd()
+		if err != nil {
+			return "", err
+		}
+		// Not filepath.Join, which would drop "link/.." without following the link.
+		path = dir + string(filepath.Separator) + path
+	}
+	target, err := filepath.EvalSymlinks(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return target, err
+	}
+	dir, name := filepath.Split(strings.TrimRight(path, `/`+string(filepath.Separator)))
+	if _, statErr := os.Lstat(path); statErr == nil || name == ".." || dir == "" {
+		return "", err // a dangling link, or a way back out of a folder that is not there
+	}
+	dir, err = resolve(dir)
+	return filepath.Join(dir, name), err
+}
