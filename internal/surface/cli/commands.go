@@ -21,5 +21,5 @@ func (a *app) addCommands(root *cobra.Command) {
 
 	section("Servers")
 
-	section("Agents and set-up")
+	section("Agents and set-up", a.serveCommand())
 }

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/url"
+	"os"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/surface/httpapi"
+)
+
+type serveFlags struct {
+	listen            string
+	allow             []string
+	attached, openAPI bool
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	var chosen serveFlags
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve the dashboard and the HTTP API",
+		Long: `Serve the dashboard and the HTTP API, which /openapi.json describes.
+
+Open the link that is printed: it holds the token that approval, installs and
+settings need, and the browser remembers it. Off the loopback address, every
+request needs the token. COMFYSMITH_TOKEN chooses it.`,
+		Example: `  comfysmith serve
+  comfysmith serve --listen 127.0.0.1:9000 --allow ~/Pictures`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return a.serve(command.Context(), chosen) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&chosen.listen, "listen", "127.0.0.1:"+cmp.Or(os.Getenv("OPENCLAW_UI_PORT"), "18189"), "the `address` to listen on")
+	flags.StringArrayVar(&chosen.allow, "allow", nil, "a `folder`, besides the project's, in which requests may name files")
+	flags.BoolVar(&chosen.attached, "attached", false, "log only warnings, and stop when standard input closes")
+	flags.BoolVar(&chosen.openAPI, "openapi", false, "print the OpenAPI document and stop")
+	return command
+}
+
+func (a *app) serve(ctx context.Context, chosen serveFlags) error {
+	uploads, err := httpapi.UploadDir()
+	if err != nil {
+		return err
+	}
+	ws := a.workspace()
+	ws.Stdin, ws.Allowed = nil, append([]string{ws.Dir, uploads}, chosen.allow...)
+	if chosen.openAPI {
+		document, err := httpapi.New(ws, httpapi.Options{}).OpenAPI()
+		if err == nil {
+			_, err = a.stdout.Write(document)
+		}
+		return err
+	}
+	token, err := httpapi.Token()
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", chosen.listen)
+	if err != nil {
+		return fault.New("LISTEN_FAILED", "%w", err).WithHint("choose another address, as in --listen 127.0.0.1:18190")
+	}
+	defer listener.Close()
+
+	// A person at the terminal wants to find the link, not a line for each request.
+	level := slog.LevelInfo
+	if (chosen.attached || a.terminal.stderr) && !a.verbose {
+		level = slog.LevelWarn
+	}
+	server := httpapi.New(ws, httpapi.Options{Token: token, Log: slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: level}))})
+
+	if err := a.announce(listener.Addr().(*net.TCPAddr), token); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if chosen.attached {
+		go func() {
+			_, _ = io.Copy(io.Discard, a.stdin) // however it ends, the parent has gone
+			stop()
+		}()
+	}
+	return server.Serve(ctx, listener)
+}
+
+// announce says where the server listens and how to unlock it.
+func (a *app) announce(address *net.TCPAddr, token string) error {
+	host := address.String()
+	if address.IP.IsUnspecified() {
+		host = "127.0.0.1:" + strconv.Itoa(address.Port)
+	}
+	link := "http://" + host + "/#token=" + url.QueryEscape(token)
+	return a.print(map[string]string{"url": "http://" + host, "token": token, "link": link}, func(w io.Writer) {
+		fmt.Fprintf(w, "The dashboard is at\n\n  %s\n\nKeep the link to yourself: it can approve installs. Ctrl-C stops the server.\n", link)
+	})
+}

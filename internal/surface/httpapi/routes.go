@@ -1,0 +1,76 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+	"reflect"
+
+	"comfysmith/internal/backend/llm"
+	"comfysmith/internal/base/version"
+)
+
+// addRoutes lists every route, by subject.
+func (s *Server) addRoutes() {
+	s.addServiceRoutes()
+	s.addSettingsRoutes()
+	s.addFileRoutes()
+}
+
+// none is the request of a route that takes nothing, and the result of one that gives nothing.
+type none struct{}
+
+// Health says that the server is up.
+type Health struct {
+	Status  string `json:"status"`
+	Version string `json:"version"`
+}
+
+// A Session is what a page needs to know first.
+type Session struct {
+	Version  string `json:"version"`
+	Unlocked bool   `json:"unlocked"` // the request had the token
+	Project  string `json:"project"`  // the folder of servers and skills
+}
+
+func (s *Server) addServiceRoutes() {
+	s.add(route{method: "GET", path: "/healthz", summary: "Say that the server is up", access: public, result: reflect.TypeFor[Health]()}, 0,
+		func(w http.ResponseWriter, _ *http.Request) error {
+			reply(w, http.StatusOK, Health{"ok", version.Number})
+			return nil
+		})
+	s.add(route{method: "GET", path: "/metrics", summary: "Give metrics in Prometheus's format", produces: "text/plain"}, 0,
+		func(w http.ResponseWriter, _ *http.Request) error {
+			w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+			s.metrics.write(w)
+			return nil
+		})
+	s.add(route{method: "GET", path: "/openapi.json", summary: "Describe these routes", produces: "application/json"}, 0,
+		func(w http.ResponseWriter, _ *http.Request) error {
+			document, err := s.OpenAPI()
+			if err == nil {
+				w.Header().Set("Content-Type", "application/json")
+				_, _ = w.Write(document) // fails only if the caller has gone
+			}
+			return err
+		})
+	post(s, route{path: "/v1/session", summary: "Say whether the token is right, and if so give a browser its pass"},
+		func(_ context.Context, c *call, _ none) (Session, error) {
+			unlocked := s.unlocked(c.request)
+			if unlocked {
+				http.SetCookie(c.writer, s.pass())
+			}
+			return Session{version.Number, unlocked, s.ws.Project().Dir}, nil
+		})
+}
+
+func (s *Server) addSettingsRoutes() {
+	post(s, route{path: "/v1/settings/show", summary: "Describe the language models in force, without their keys", access: owner},
+		func(context.Context, *call, none) (llm.Settings, error) {
+			return llm.Describe(s.ws.ModelOptions()), nil
+		})
+	post(s, route{path: "/v1/settings/save", summary: "Change the language models", access: owner},
+		func(_ context.Context, _ *call, change llm.Change) (llm.Settings, error) {
+			err := llm.Save(change)
+			return llm.Describe(s.ws.ModelOptions()), err
+		})
+}
