@@ -103,7 +103,7 @@ func (c *Config) AddServer(id, url string) (*Server, error) {
 		return nil, err
 	}
 	if _, err := c.Server(id); err == nil {
-		return nil, fault.New(AlreadyExists, "Server %q already exists.", id)
+		return nil, fault.New(AlreadyExists, "Server %q already exists.", id).WithHint("change it with `server edit %s`", id)
 	}
 	entry := newEntry(id, url)
 	c.Tree.EnsureArray("servers").Append(entry)

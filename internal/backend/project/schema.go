@@ -94,3 +94,42 @@ func (s *Schema) Parameter(name string) (Parameter, bool) {
 	}
 	return parameters[i], true
 }
+
+// Put stores a parameter's entry under a name, in the place of the one called
+// old if there is one. The dashboard's copy, which would win, follows it.
+func (s *Schema) Put(old, name string, entry *jsontree.Value) {
+	parameters := jsontree.NewObject()
+	for key, kept := range s.Tree.Get("parameters").Members() {
+		if key == old {
+			key = name
+		}
+		parameters.Set(key, kept)
+	}
+	s.Tree.Set("parameters", parameters.Set(name, entry))
+	for _, shown := range s.dashboardCopies(old) {
+		shown.Set("name", jsontree.NewString(name))
+		for _, key := range []string{"node_id", "field", "type", "required", "description", "exposed"} {
+			if value := entry.Get(key); value != nil {
+				shown.Set(key, value.Clone())
+			}
+		}
+	}
+}
+
+// Remove drops a parameter. The dashboard's copy stays, no longer exposed.
+func (s *Schema) Remove(name string) {
+	s.Tree.EnsureObject("parameters").Delete(name)
+	for _, shown := range s.dashboardCopies(name) {
+		shown.Set("exposed", jsontree.NewBool(false))
+	}
+}
+
+func (s *Schema) dashboardCopies(name string) []*jsontree.Value {
+	var copies []*jsontree.Value
+	for key, shown := range s.Tree.Get("ui_parameters").Members() {
+		if shown.Kind() == jsontree.Object && cmp.Or(shown.Get("name").Text(), key) == name {
+			copies = append(copies, shown)
+		}
+	}
+	return copies
+}

@@ -108,12 +108,15 @@ func (s *Server) PublicURL() string {
 func (s *Server) Order() []string { return s.Entry.Get("workflow_order").Strings() }
 
 // SetOrder sets workflow_order.
-func (s *Server) SetOrder(workflows []string) {
-	order := jsontree.NewArray()
-	for _, workflow := range workflows {
-		order.Append(jsontree.NewString(workflow))
+func (s *Server) SetOrder(workflows []string) { s.Entry.Set("workflow_order", NameList(workflows)) }
+
+// NameList returns names as the files hold them.
+func NameList(names []string) *jsontree.Value {
+	list := jsontree.NewArray()
+	for _, name := range names {
+		list.Append(jsontree.NewString(name))
 	}
-	s.Entry.Set("workflow_order", order)
+	return list
 }
 
 // replaceInOrder renames an entry of workflow_order, or drops it if name is "".

@@ -3,6 +3,7 @@ package project
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 
 	"comfysmith/internal/base/fault"
@@ -99,8 +100,26 @@ func (p *Project) Skills(server string) (skills []*Skill, unreadable []error, er
 	return skills, unreadable, nil
 }
 
+// ServerFolders returns the ids that have a folder in data/, configured or not.
+func (p *Project) ServerFolders() ([]string, error) {
+	entries, err := os.ReadDir(filepath.Join(p.Dir, dataFolder))
+	if err != nil && !missing(err) {
+		return nil, err
+	}
+	var ids []string
+	for _, entry := range entries {
+		if entry.IsDir() && plainName(entry.Name()) {
+			ids = append(ids, entry.Name())
+		}
+	}
+	return ids, nil
+}
+
+// SkillDir returns the folder that a skill has, or would have.
+func (p *Project) SkillDir(id ID) string { return filepath.Join(p.Dir, dataFolder, id.path()) }
+
 // Dir returns the skill's folder.
-func (s *Skill) Dir() string { return filepath.Join(s.project.Dir, dataFolder, s.ID.path()) }
+func (s *Skill) Dir() string { return s.project.SkillDir(s.ID) }
 
 // Workflow reads workflow.json, which is what runs.
 func (s *Skill) Workflow() (*doc.Document, error) {

@@ -1,0 +1,110 @@
+package browse
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/base/suggest"
+	"comfysmith/internal/task/workspace"
+	"comfysmith/internal/workflow/catalog"
+)
+
+// A NodesRequest narrows the list of node classes. Letter case does not count.
+type NodesRequest struct {
+	Server   string `json:"server_id,omitempty"`
+	Category string `json:"category,omitempty"` // with the categories below it
+	// Query's words must each be in the class, display name or category.
+	Query string `json:"query,omitempty"`
+}
+
+// A Node is a line about a node class.
+type Node struct {
+	Class       string `json:"class_type"`
+	DisplayName string `json:"display_name"`
+	Category    string `json:"category"`
+	Description string `json:"description"`
+}
+
+// Nodes lists the classes that a server has now, by category and display name.
+func Nodes(ctx context.Context, ws *workspace.Workspace, request NodesRequest) ([]Node, error) {
+	definitions, err := liveDefinitions(ctx, ws, request.Server)
+	if err != nil {
+		return nil, err
+	}
+	category, words := strings.ToLower(strings.Trim(request.Category, "/")), strings.Fields(strings.ToLower(request.Query))
+	nodes := []Node{}
+	for class := range definitions.All() {
+		node := Node{class.Name, cmp.Or(class.DisplayName, class.Name), class.Category, class.Description}
+		text := strings.ToLower(node.Class + " " + node.DisplayName + " " + node.Category)
+		lacks := func(word string) bool { return !strings.Contains(text, word) }
+		if (category == "" || strings.HasPrefix(strings.ToLower(node.Category)+"/", category+"/")) && !slices.ContainsFunc(words, lacks) {
+			nodes = append(nodes, node)
+		}
+	}
+	slices.SortStableFunc(nodes, func(a, b Node) int {
+		return cmp.Or(strings.Compare(strings.ToLower(a.Category), strings.ToLower(b.Category)),
+			strings.Compare(strings.ToLower(a.DisplayName), strings.ToLower(b.DisplayName)))
+	})
+	return nodes, nil
+}
+
+// liveDefinitions refuses to pass a cached or built-in list off as the server's.
+func liveDefinitions(ctx context.Context, ws *workspace.Workspace, serverID string) (*catalog.Catalog, error) {
+	definitions, err := ws.FreshDefinitions(ctx, serverID)
+	if err != nil || definitions.Source == catalog.FromServer || definitions.Source == catalog.FromFile {
+		return definitions, err
+	}
+	server, err := Connect(ws, serverID)
+	if err != nil {
+		return nil, err
+	}
+	_, err = server.Read(ctx, "/object_info", NodesFailed) // for the reason
+	return nil, cmp.Or[error](err, fault.New(NodesFailed, "%s did not send node definitions", server.URL()))
+}
+
+// A NodeRequest names a class.
+type NodeRequest struct {
+	Server string `json:"server_id,omitempty"`
+	Class  string `json:"class_type"`
+}
+
+// NodeInfo returns a class as the server defines it now; Raw is the definition.
+func NodeInfo(ctx context.Context, ws *workspace.Workspace, request NodeRequest) (*catalog.Class, error) {
+	definitions, err := definitionOf(ctx, ws, request)
+	if err != nil {
+		return nil, err
+	}
+	if definitions.Has(request.Class) {
+		return definitions.Lookup(request.Class)
+	}
+	notFound := fault.New(NodeNotFound, "Node class %q not found.", request.Class)
+	if known, err := ws.Definitions(ctx, request.Server); err == nil {
+		return nil, notFound.WithHint("%s", suggest.Hint(request.Class, known.Names()))
+	}
+	return nil, notFound
+}
+
+// definitionOf asks for the one class, which costs the server far less than all.
+func definitionOf(ctx context.Context, ws *workspace.Workspace, request NodeRequest) (*catalog.Catalog, error) {
+	if ws.Catalog != "" || request.Class == "" {
+		return liveDefinitions(ctx, ws, request.Server)
+	}
+	server, err := Connect(ws, request.Server)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := server.Read(ctx, "/object_info/"+url.PathEscape(request.Class), NodesFailed)
+	if err != nil {
+		return nil, err
+	}
+	definition := reply.Get(request.Class)
+	if definition == nil {
+		return liveDefinitions(ctx, ws, request.Server)
+	}
+	return catalog.FromMembers([]jsontree.RawMember{{Key: request.Class, Text: definition.String()}}, catalog.FromServer)
+}

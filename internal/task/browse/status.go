@@ -1,0 +1,115 @@
+// Package browse reads what a running ComfyUI has: its state, node classes, model
+// files and log. It changes nothing. Results have the keys that comfyui-skill prints.
+package browse
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"comfysmith/internal/backend/comfy"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/task/workspace"
+)
+
+// statusTimeout is how long a server may take to say that it is there.
+const statusTimeout = 15 * time.Second
+
+// A Request names a server; "" is the default one.
+type Request struct {
+	Server string `json:"server_id,omitempty"`
+}
+
+// A State says whether a server answers.
+type State struct {
+	ServerID string          `json:"server_id"`
+	URL      string          `json:"url"`
+	Status   string          `json:"status"`         // online or offline
+	Data     *jsontree.Value `json:"data,omitempty"` // its /system_stats
+	Error    string          `json:"error,omitempty"`
+	Hint     string          `json:"hint,omitempty"`
+}
+
+// Status asks a server for its state. One that is offline is a result, not an error.
+func Status(ctx context.Context, ws *workspace.Workspace, request Request) (*State, error) {
+	server, err := ws.ResolveServer(request.Server)
+	if err != nil {
+		return nil, err
+	}
+	state := &State{ServerID: server.ID, URL: server.PublicURL(), Status: "online"}
+	client, err := ws.ClientOf(server)
+	if err == nil {
+		state.Data, err = systemStats(ctx, client)
+	}
+	if err != nil {
+		state.Status, state.Error, state.Hint = "offline", err.Error(), fault.From(err).Hint
+	}
+	return state, ctx.Err()
+}
+
+func systemStats(ctx context.Context, client *comfy.Client) (*jsontree.Value, error) {
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	stats, err := client.Get(ctx, "/system_stats")
+	if err != nil {
+		return nil, err
+	}
+	if stats.Get("system").Kind() != jsontree.Object {
+		return nil, fault.New(comfy.ServerError, "%s answers, but not as ComfyUI does", client.URL())
+	}
+	arguments := stats.Get("system").Get("argv")
+	for i, argument := range arguments.Strings() {
+		arguments.SetAt(i, jsontree.NewString(client.Redact(argument)))
+	}
+	return stats, nil
+}
+
+// Stats are a server's versions, memory and devices, or why they are unknown.
+type Stats struct {
+	ServerID string          `json:"server_id"`
+	System   *jsontree.Value `json:"system,omitempty"`
+	Devices  *jsontree.Value `json:"devices,omitempty"`
+	Error    string          `json:"error,omitempty"`
+}
+
+// ServerStats returns one server's figures.
+func ServerStats(ctx context.Context, ws *workspace.Workspace, request Request) (*Stats, error) {
+	state, err := Status(ctx, ws, request)
+	if err != nil {
+		return nil, err
+	}
+	return &Stats{state.ServerID, state.Data.Get("system"), state.Data.Get("devices"), state.Error}, nil
+}
+
+// AllStats asks every enabled server at once.
+func AllStats(ctx context.Context, ws *workspace.Workspace) ([]*Stats, error) {
+	if err := ws.Project().Require(); err != nil {
+		return nil, err
+	}
+	config, err := ws.Project().Config()
+	if err != nil {
+		return nil, err
+	}
+	all := []*Stats{}
+	var asking sync.WaitGroup
+	for _, server := range config.Servers() {
+		if !server.Enabled {
+			continue
+		}
+		stats := &Stats{ServerID: server.ID}
+		all = append(all, stats)
+		asking.Go(func() {
+			var data *jsontree.Value
+			client, err := ws.ClientOf(server)
+			if err == nil {
+				data, err = systemStats(ctx, client)
+			}
+			if stats.System, stats.Devices = data.Get("system"), data.Get("devices"); err != nil {
+				stats.Error = err.Error()
+			}
+		})
+	}
+	asking.Wait()
+	return all, ctx.Err()
+}
