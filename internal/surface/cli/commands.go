@@ -17,9 +17,9 @@ func (a *app) addCommands(root *cobra.Command) {
 
 	section("Skills")
 
-	section("Nodes and models", a.forgeCommand())
+	section("Nodes and models", a.nodesCommand(), a.modelFilesCommand(), a.forgeCommand())
 
-	section("Servers")
+	section("Servers", a.serverCommand(), a.logsCommand())
 
 	section("Agents and set-up", a.serveCommand())
 }
