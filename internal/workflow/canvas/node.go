@@ -1,0 +1,193 @@
+package canvas
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/workflow/catalog"
+)
+
+// The modes in which a node does not run.
+const (
+	Muted    = 2
+	Bypassed = 4
+)
+
+// A Node is one box of a sheet.
+type Node struct {
+	Sheet   *Sheet
+	Raw     *jsontree.Value
+	ID      string
+	Type    string
+	Title   string // "" unless the user gave one
+	Mode    int
+	Role    Role
+	Def     *catalog.Class // nil if the class is unknown
+	Slots   []*Slot        // in the order in which the front end holds them
+	Outputs []catalog.Output
+	Widgets []*Widget
+	Inner   *Sheet // of a subgraph instance or a group node
+	// Unnamed counts the saved values that belong to no known widget, of a node
+	// whose class is unknown.
+	Unnamed int
+	// Misfit says that the saved values seem not to line up with the widgets.
+	Misfit bool
+
+	proxies []*proxy
+}
+
+// A Slot is a place where a link can end.
+type Slot struct {
+	Node              *Node
+	Name, Type, Label string
+	Widget            *Widget // the value used while there is no link; nil for a socket
+	Link              *Link
+	// Broken is set when the slot names a link that the sheet does not have.
+	Broken bool
+
+	raw *jsontree.Value // nil if the file does not list the slot
+}
+
+func (s *Sheet) loadNode(index int, raw *jsontree.Value, depth int) (*Node, error) {
+	n := &Node{Sheet: s, Raw: raw, ID: s.loadedID(raw.Get("id").Text()), Type: raw.Get("type").Str(), Title: raw.Get("title").Str(), Mode: number(raw.Get("mode"))}
+	if s.Group {
+		n.ID = strconv.Itoa(index)
+	}
+	switch {
+	case n.ID == "" || raw.Kind() != jsontree.Object:
+		return nil, fault.New(fault.InvalidFormat, "entry %d of the workflow's nodes has no id", index+1)
+	case s.nodes[n.ID] != nil:
+		return nil, fault.New(fault.InvalidFormat, "two nodes have the id %s", n.ID)
+	}
+	if n.Inner = s.canvas.definition(n.Type); n.Inner != nil {
+		if err := n.Inner.load(depth + 1); err != nil {
+			return nil, err
+		}
+		n.Role = Instance
+		n.Inner.uses++
+		n.loadInstance()
+		return n, nil
+	}
+	n.Def = s.canvas.catalog.Class(n.Type)
+	n.Role = roleOf(n, s.canvas.catalog)
+	n.loadWidgets()
+	n.loadSlots()
+	n.loadOutputs()
+	return n, nil
+}
+
+// loadSlots lists the declared sockets, then the widgets, then whatever else the
+// file has. Bypassing goes by this order.
+func (n *Node) loadSlots() {
+	saved := slices.Clone(n.Raw.Get("inputs").Items())
+	take := func(name string) *jsontree.Value {
+		return takeFirst(&saved, func(raw *jsontree.Value) bool { return raw.Get("name").Str() == name })
+	}
+	if n.Def != nil {
+		for _, spec := range n.Def.Expand(n.value) {
+			if spec.IsWidget() {
+				continue
+			}
+			if raw := take(spec.Name); raw != nil || spec.Group == "" {
+				n.addSlot(spec.Name, socketType(spec), raw)
+			}
+		}
+		for _, w := range n.Widgets {
+			if w.Spec == nil {
+				continue
+			}
+			if raw := take(w.Name); raw != nil || !w.Spec.Options.Get("socketless").True() {
+				n.addSlot(w.Name, w.Spec.Type, raw).Widget = w
+			}
+		}
+	}
+	for _, raw := range saved {
+		slot := n.addSlot(raw.Get("name").Str(), typeName(raw.Get("type")), raw)
+		slot.Widget = n.Widget(slot.Name)
+	}
+}
+
+// takeFirst removes and returns the first item that fits, or nil.
+func takeFirst(items *[]*jsontree.Value, fits func(*jsontree.Value) bool) *jsontree.Value {
+	i := slices.IndexFunc(*items, fits)
+	if i < 0 {
+		return nil
+	}
+	item := (*items)[i]
+	*items = slices.Delete(*items, i, i+1)
+	return item
+}
+
+func (n *Node) addSlot(name, typ string, raw *jsontree.Value) *Slot {
+	slot := &Slot{Node: n, Name: name, Type: typ, Label: raw.Get("label").Str(), raw: raw}
+	if id := raw.Get("link").Text(); id != "" && !n.Sheet.Group {
+		slot.Link = n.Sheet.links[id]
+		slot.Broken = slot.Link == nil
+		if slot.Link != nil {
+			slot.Link.Target = slot
+		}
+	}
+	n.Slots = append(n.Slots, slot)
+	return slot
+}
+
+func (n *Node) loadOutputs() {
+	if n.Def != nil {
+		n.Outputs = n.Def.Outputs
+		return
+	}
+	for _, raw := range n.Raw.Get("outputs").Items() {
+		n.Outputs = append(n.Outputs, catalog.Output{Name: raw.Get("name").Str(), Type: typeName(raw.Get("type"))})
+	}
+}
+
+func socketType(spec *catalog.Input) string {
+	if spec.Type == catalog.MatchType {
+		return cmp.Or(spec.Options.Get("template").Get("allowed_types").Str(), "*")
+	}
+	return spec.Type
+}
+
+// typeName reads a saved type. Old files write a combo's as its choices.
+func typeName(saved *jsontree.Value) string {
+	if saved.Kind() == jsontree.Array {
+		return catalog.Combo
+	}
+	return cmp.Or(saved.Str(), "*")
+}
+
+// Slot returns the slot with this name, or nil.
+func (n *Node) Slot(name string) *Slot {
+	return at(n.Slots, slices.IndexFunc(n.Slots, func(s *Slot) bool { return s.Name == name }))
+}
+
+// SlotAt returns a slot by its position, or nil.
+func (n *Node) SlotAt(i int) *Slot { return at(n.Slots, i) }
+
+// Passthrough returns the input that a bypassed node hands on from an output to
+// a reader of the given type, or nil.
+func (n *Node) Passthrough(output int, wanted string) *Slot {
+	if wanted == "*" {
+		return cmp.Or(at(n.Slots, output), at(n.Slots, 0))
+	}
+	offered := "*"
+	if output >= 0 && output < len(n.Outputs) {
+		offered = n.Outputs[output].Type
+	}
+	fits := func(s *Slot) bool { return s != nil && compatible(s.Type, offered) && compatible(s.Type, wanted) }
+	if opposite := at(n.Slots, output); fits(opposite) {
+		return opposite
+	}
+	exact := slices.IndexFunc(n.Slots, func(s *Slot) bool { return s.Type == wanted })
+	return cmp.Or(at(n.Slots, exact), at(n.Slots, slices.IndexFunc(n.Slots, fits)))
+}
+
+// compatible is the editor's rule for types, which ignores case.
+func compatible(a, b string) bool { return catalog.Compatible(strings.ToUpper(a), strings.ToUpper(b)) }
+
+// Listed reports whether the file lists the slot among its node's inputs.
+func (s *Slot) Listed() bool { return s.raw != nil }

@@ -1,0 +1,255 @@
+package canvas
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/workflow/catalog"
+)
+
+// controlName is the widget that says what happens to a seed after each run.
+const controlName = "control_after_generate"
+
+// A Widget is one place among a node's saved values.
+type Widget struct {
+	Node  *Node
+	Name  string
+	Spec  *catalog.Input // nil if the class does not declare it
+	Value *jsontree.Value
+	// Sent is false for buttons and controls, which only take up a place.
+	Sent bool
+
+	control *Widget
+	index   int // in widgets_values; negative where that has no place for it
+}
+
+// Control says what the editor does with the value after each run: "fixed",
+// "randomize", "increment" or "decrement". It is "" if there is no such setting.
+func (w *Widget) Control() string {
+	switch {
+	case w.control == nil:
+		return ""
+	case w.control.Value.True(): // as old files say it
+		return "randomize"
+	}
+	return cmp.Or(w.control.Value.Str(), "fixed")
+}
+
+// Widget returns the sent widget with this name, or nil.
+func (n *Node) Widget(name string) *Widget {
+	return at(n.Widgets, slices.IndexFunc(n.Widgets, func(w *Widget) bool { return w.Name == name && w.Sent }))
+}
+
+func (n *Node) value(name string) *jsontree.Value {
+	if w := n.Widget(name); w != nil {
+		return w.Value
+	}
+	return nil
+}
+
+// A reader gives the saved value of the widget that is laid out next, or nil.
+type reader func(w *Widget) *jsontree.Value
+
+// lay makes a class's widgets in the editor's order. Which ones there are
+// depends on the values of those before.
+func lay(n *Node, def *catalog.Class, read reader) []*Widget {
+	l := &layout{node: n, read: read}
+	split := slices.IndexFunc(def.Inputs, func(in *catalog.Input) bool { return !in.Required })
+	if split < 0 {
+		split = len(def.Inputs)
+	}
+	l.inputs(def.Inputs[:split])
+	if slices.ContainsFunc(def.Inputs[:split], hasUploadButton) {
+		l.add(&Widget{Name: "upload"}, jsontree.NewString("image"))
+	}
+	l.inputs(def.Inputs[split:])
+	return l.widgets
+}
+
+func hasUploadButton(in *catalog.Input) bool {
+	return in.Type == catalog.Combo && (in.Upload() == "image" || in.Upload() == "video")
+}
+
+type layout struct {
+	node    *Node
+	read    reader
+	widgets []*Widget
+}
+
+func (l *layout) add(w *Widget, initial *jsontree.Value) *Widget {
+	w.Node, w.index = l.node, len(l.widgets)
+	w.Value = cmp.Or(l.read(w), initial)
+	l.widgets = append(l.widgets, w)
+	return w
+}
+
+func (l *layout) inputs(specs []*catalog.Input) {
+	for _, spec := range specs {
+		if isViewer(spec) {
+			l.add(&Widget{Name: spec.Name, Spec: spec, Sent: true}, jsontree.NewString(""))
+		}
+		if !spec.IsWidget() {
+			continue
+		}
+		w := l.add(&Widget{Name: spec.Name, Spec: spec, Sent: true}, spec.Initial())
+		if w.Value.IsNull() && len(spec.Choices) > 0 {
+			w.Value = spec.Choices[0]
+		}
+		if initial := controlOf(spec); initial != "" {
+			w.control = l.add(&Widget{Name: controlName}, jsontree.NewString(initial))
+			if spec.IsChoice() {
+				l.add(&Widget{Name: "control_filter_list"}, jsontree.NewString(""))
+			}
+		}
+		l.inputs(spec.Branch(w.Value))
+	}
+}
+
+// controlOf returns how a new widget's control is set, or "" if it has none.
+func controlOf(spec *catalog.Input) string {
+	declared := spec.Options.Get(controlName)
+	switch typ := spec.WidgetType(); {
+	case typ != catalog.Int && typ != catalog.Combo:
+		return ""
+	case declared.IsNull() && typ == catalog.Int && (spec.Name == "seed" || spec.Name == "noise_seed"), declared.True():
+		return "randomize"
+	}
+	return declared.Str()
+}
+
+func (n *Node) loadWidgets() {
+	saved := n.Raw.Get("widgets_values")
+	switch {
+	case n.Role == Primitive:
+		value := &Widget{Node: n, Name: "value", Value: saved.At(0), Sent: true}
+		n.Widgets = []*Widget{value}
+		for i := 1; i < saved.Len(); i++ {
+			n.Widgets = append(n.Widgets, &Widget{Node: n, Name: controlName, Value: saved.At(i), index: i})
+		}
+		value.control = at(n.Widgets, 1)
+	case n.Role != Worker:
+	case saved.Kind() == jsontree.Object:
+		n.loadNamed(saved)
+	case n.Def == nil:
+		n.loadUnknown(saved)
+	default:
+		n.loadPositional(saved)
+	}
+	n.loadScripted(saved)
+}
+
+func (n *Node) loadPositional(saved *jsontree.Value) {
+	dummies := dummyPlaces(n.Def, saved.Len())
+	next := 0
+	n.Widgets = lay(n, n.Def, func(w *Widget) *jsontree.Value {
+		for slices.Contains(dummies, next) {
+			next++
+		}
+		w.index = next
+		next++
+		return saved.At(w.index)
+	})
+	if next == saved.Len() {
+		return
+	}
+	n.Misfit = slices.ContainsFunc(n.Widgets, func(w *Widget) bool { return w.index < saved.Len() && !kindFits(w.Spec, saved.At(w.index)) })
+	if named := n.Raw.Get("widgets_values_named"); n.Misfit && named.Len() > 0 {
+		n.loadNamed(named)
+		n.Misfit = false
+	}
+}
+
+// dummyPlaces finds the values that old files hold for inputs forced to be sockets.
+func dummyPlaces(def *catalog.Class, saved int) []int {
+	var dummies []int
+	count := 0
+	for _, spec := range def.Inputs {
+		forced := spec.Options.Get("forceInput").True()
+		if forced {
+			dummies = append(dummies, count)
+		}
+		if forced || spec.IsWidget() {
+			count++
+			if declared := spec.Options.Get(controlName); declared.True() || declared.Str() != "" {
+				count++
+			}
+		}
+	}
+	if count != saved {
+		return nil
+	}
+	return dummies
+}
+
+func kindFits(spec *catalog.Input, value *jsontree.Value) bool {
+	if spec == nil {
+		return true
+	}
+	switch spec.WidgetType() {
+	case catalog.Int, catalog.Float:
+		return value.Kind() == jsontree.Number
+	case catalog.Boolean:
+		return value.Kind() == jsontree.Bool
+	case catalog.String:
+		return value.Kind() == jsontree.String
+	}
+	return !spec.IsChoice() || len(spec.Choices) == 0 || value.Kind() == spec.Choices[0].Kind()
+}
+
+// loadNamed reads values that are saved by name. Those that the class does not
+// declare are sent too: packs add them in the browser and read them on the server.
+func (n *Node) loadNamed(named *jsontree.Value) {
+	n.Widgets = nil
+	if n.Def != nil {
+		n.Widgets = lay(n, n.Def, func(w *Widget) *jsontree.Value { return named.Get(w.Name) })
+	}
+	for name, value := range named.Members() {
+		known := slices.ContainsFunc(n.Widgets, func(w *Widget) bool { return w.Name == name })
+		if !known && !value.IsNull() && !isPreview(name) {
+			w := &Widget{Node: n, Name: name, Value: value, Sent: name != controlName}
+			if last := at(n.Widgets, len(n.Widgets)-1); last != nil && !w.Sent {
+				last.control = w
+			}
+			n.Widgets = append(n.Widgets, w)
+		}
+	}
+	positional, next := n.Raw.Get("widgets_values").Items(), 0
+	for _, w := range n.Widgets {
+		if w.index = slices.IndexFunc(positional[next:], w.Value.Equal); w.index >= 0 {
+			w.index += next
+			next = w.index + 1
+		}
+	}
+}
+
+func isPreview(name string) bool {
+	return strings.HasPrefix(name, "$$") || strings.HasSuffix(name, "preview") || strings.HasSuffix(name, "upload")
+}
+
+// loadUnknown names the values of an unknown class where the file itself does.
+func (n *Node) loadUnknown(saved *jsontree.Value) {
+	if named := n.Raw.Get("widgets_values_named"); named.Len() > 0 {
+		n.loadNamed(named)
+		return
+	}
+	l := &layout{node: n, read: func(w *Widget) *jsontree.Value { return saved.At(w.index) }}
+	for _, input := range n.Raw.Get("inputs").Items() {
+		if name := input.Get("widget").Get("name").Str(); name != "" {
+			w := l.add(&Widget{Name: name, Sent: !isPreview(name)}, nil)
+			if w.Value.Kind() == jsontree.Number && isControl(saved.At(w.index+1)) {
+				w.control = l.add(&Widget{Name: controlName}, nil)
+			}
+		}
+	}
+	if len(l.widgets) == saved.Len() {
+		n.Widgets = l.widgets
+	} else {
+		n.Unnamed = saved.Len()
+	}
+}
+
+func isControl(value *jsontree.Value) bool {
+	return slices.Contains([]string{"fixed", "randomize", "increment", "decrement"}, value.Str())
+}

@@ -1,0 +1,168 @@
+package graph
+
+import (
+	"cmp"
+	"fmt"
+
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/workflow/canvas"
+)
+
+// maxSteps bounds the reroutes, bypassed nodes and subgraph sides that all links
+// together may pass.
+const maxSteps = 5_000_000
+
+// A trace follows one input's drawn link to the node or the value at its end.
+type trace struct {
+	*flattener
+	instances map[string]*Node
+	in        *Input
+
+	parent *Node // the instance that the trace is in
+	sheet  *canvas.Sheet
+	wanted string // the type that decides the way through a bypassed node
+	direct bool   // no step was taken yet
+}
+
+func (t *trace) follow(slot *canvas.Slot) error {
+	t.parent, t.sheet, t.wanted, t.direct = t.in.Node.Parent, slot.Node.Sheet, slot.Type, true
+	type place struct {
+		parent *Node
+		link   *canvas.Link
+	}
+	// A loop is found by meeting a marked place again; the mark moves ever less often.
+	var mark place
+	for link, count := t.linkOf(slot), 1; link != nil; count++ {
+		here := place{t.parent, link}
+		if t.steps++; t.steps > maxSteps {
+			return fault.New(fault.LimitExceeded, "the links pass more than the limit of %d reroutes and bypassed nodes in all", maxSteps)
+		}
+		if here == mark {
+			return t.loop(link)
+		}
+		if count&(count-1) == 0 {
+			mark = here
+		}
+		link, t.direct = t.step(link), false
+	}
+	return nil
+}
+
+func (t *trace) loop(link *canvas.Link) error {
+	if !t.in.Node.Live() {
+		t.cut(nil, "its link runs in a cycle")
+		return nil
+	}
+	return fault.New(fault.InvalidFormat, "the link into %s runs in a cycle, through node %s", t.in.Address(), IDIn(t.parent, link.From)).
+		WithHint("in ComfyUI, remove one link of the loop of reroutes or bypassed nodes")
+}
+
+// linkOf returns the link that feeds a slot, drawn or broadcast.
+func (t *trace) linkOf(slot *canvas.Slot) *canvas.Link {
+	if slot.Broken {
+		t.cut(nil, "its link is not in the file")
+	}
+	if slot.Link != nil {
+		return slot.Link
+	}
+	return t.broadcastTo(slot)
+}
+
+func (t *trace) cut(at *Link, format string, args ...any) {
+	t.in.Cut, t.in.CutAt = fmt.Sprintf(format, args...), at
+}
+
+// step goes to a link's start and returns the link to go on with, or nil at the end.
+func (t *trace) step(link *canvas.Link) *canvas.Link {
+	if link.From == canvas.InputSide && t.parent != nil {
+		return t.leave(link.Slot)
+	}
+	box, output := t.sheet.Node(link.From), &Link{IDIn(t.parent, link.From), link.Slot}
+	switch {
+	case box == nil:
+		t.cut(output, "it is linked to node %s, which does not exist", output.Node)
+	case box.Role == canvas.Primitive:
+		t.primitive(box)
+	case box.Mode == canvas.Muted:
+		t.cut(output, "node %s is muted", output.Node)
+	case box.Role == canvas.Getter:
+		return t.variable(box.Variable())
+	case box.Mode == canvas.Bypassed && box.Role != canvas.Reroute:
+		t.in.Through = append(t.in.Through, output.Node)
+		slot := box.Passthrough(link.Slot, t.wanted)
+		if slot != nil {
+			t.wanted = slot.Type
+		}
+		return t.through(slot, output, "node %s is bypassed and has nothing to hand on")
+	case box.Role == canvas.Instance:
+		t.parent, t.sheet = t.instances[output.Node], box.Inner
+		if next := t.sheet.Output(link.Slot); next != nil {
+			return next
+		}
+		t.cut(nil, "nothing feeds output %d of the subgraph %s", link.Slot, output.Node)
+	case box.Role == canvas.Worker:
+		t.in.Link, t.in.Value, t.in.Origin, t.in.Control = output, nil, Origin{}, ""
+	default:
+		return t.through(box.SlotAt(link.Slot), output, "nothing feeds the "+box.Type+" node %s")
+	}
+	return nil
+}
+
+func (t *trace) through(slot *canvas.Slot, output *Link, otherwise string) *canvas.Link {
+	if slot != nil {
+		if link := t.linkOf(slot); link != nil {
+			return link
+		}
+	}
+	t.cut(output, otherwise, output.Node)
+	return nil
+}
+
+// leave goes out of a subgraph by an input: to the instance's link, else its value.
+func (t *trace) leave(port int) *canvas.Link {
+	instance := t.parent
+	slot := instance.Box.SlotAt(port)
+	if slot == nil {
+		t.cut(nil, "the subgraph %s has no input %d", instance.ID, port)
+		return nil
+	}
+	t.parent, t.sheet = instance.Parent, instance.Box.Sheet
+	if !instance.Box.Inner.Group {
+		t.wanted, t.in.Label = slot.Type, cmp.Or(slot.Label, t.in.Label)
+	}
+	link := t.linkOf(slot)
+	if link == nil && slot.Widget != nil {
+		t.in.take(slot.Widget, t.parent)
+		t.in.Template = false
+	}
+	// A primitive writes into the instance's widget, which then feeds the input.
+	if link != nil && slot.Widget != nil {
+		if source := t.sheet.Node(link.From); source != nil && source.Role == canvas.Primitive {
+			t.in.Template = false
+		}
+	}
+	return link
+}
+
+// primitive takes the value of a primitive node, if the input can hold one.
+func (t *trace) primitive(box *canvas.Node) {
+	if w := box.Widgets[0]; w.Value != nil && (t.in.Value != nil || !t.direct || t.in.Node.Def == nil) {
+		t.in.Template = t.in.take(w, t.parent) && t.in.Template
+		t.in.Label = cmp.Or(box.Title, t.in.Label)
+	}
+}
+
+// variable finds a Set node, in this sheet or one around it.
+func (t *trace) variable(name string) *canvas.Link {
+	for {
+		if setter := t.setters[t.sheet][name]; setter != nil {
+			return t.through(setter.SlotAt(0), &Link{Node: IDIn(t.parent, setter.ID)}, "nothing feeds the Set node %s")
+		}
+		if t.parent == nil {
+			t.cut(nil, "it reads the variable %q, which no Set node sets", name)
+			t.note(t.in.Node, Note{Code: UnsetVariable, Input: t.in.Name, Message: t.in.Cut, Fatal: true})
+			return nil
+		}
+		t.parent, t.sheet = t.parent.Parent, t.parent.Box.Sheet
+	}
+}

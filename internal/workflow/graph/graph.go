@@ -1,0 +1,235 @@
+// Package graph flattens a document: subgraphs are expanded, links resolved and
+// values named. Muted and bypassed nodes and dangling links stay in the graph,
+// flagged; they drop out only when the prompt is written.
+package graph
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/workflow/canvas"
+	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/doc"
+)
+
+// A Graph is a flat, read-only view of a document. It is safe for concurrent use.
+type Graph struct {
+	Doc     *doc.Document
+	Catalog *catalog.Catalog
+	Nodes   []*Node // in the document's order
+	// Instances are an editor document's subgraph instances and group nodes.
+	Instances []*Node
+	Notes     []Note
+	// Canvas is the loaded editor document; nil for the API format.
+	Canvas *canvas.Canvas
+
+	byID    map[string]*Node
+	readers func() map[string][]*Input
+}
+
+// A Note names something that the prompt does not carry faithfully.
+type Note struct {
+	Code    string `json:"code"`
+	Node    string `json:"node,omitempty"`
+	Input   string `json:"input,omitempty"`
+	Message string `json:"message"`
+	// Fatal is set where the prompt would not do what the editor's does.
+	Fatal bool `json:"fatal,omitempty"`
+}
+
+// The codes of notes.
+const (
+	UnnamedValues      = "unnamed_values"      // the class is unknown, so its values have no names
+	ValuesMisfit       = "values_misfit"       // the saved values do not line up with the class's widgets
+	NeedsBrowser       = "needs_browser"       // a viewport, webcam or microphone
+	UnsetVariable      = "unset_variable"      // a Get node without its Set node
+	AmbiguousBroadcast = "ambiguous_broadcast" // an Everywhere node whose targets are not certain
+)
+
+// A Mode says whether a node runs.
+type Mode string
+
+// The modes.
+const (
+	Active   Mode = "active"
+	Muted    Mode = "muted"
+	Bypassed Mode = "bypassed"
+)
+
+// A Node is one operation of the graph.
+type Node struct {
+	ID    string // inside subgraphs, a path such as "141:137"
+	Class string
+	Title string         // "" if the document gives none
+	Def   *catalog.Class // nil if the class is unknown
+	Mode  Mode
+	// Inputs are those that hold a value or a link. See [Node.Specs] for the declared ones.
+	Inputs     []*Input
+	Outputs    []catalog.Output
+	Properties *jsontree.Value // the editor's: cnr_id, models
+
+	// Box is the node in an editor document, and Parent the instance that it is in.
+	Box    *canvas.Node
+	Parent *Node
+}
+
+// An Input is what one input of a node gets: a value, a link or nothing.
+type Input struct {
+	Node *Node
+	Name string
+	Spec *catalog.Input // nil if the class does not declare it
+	// Value is the literal as sent: a list is wrapped as {"__value__": [...]}.
+	// It is nil if there is a link, or nothing.
+	Value *jsontree.Value
+	// Link is the link as sent. In the API format it may name an absent node.
+	Link *Link
+	// Cut says why a drawn link leads nowhere, and CutAt is the output at which
+	// it ends: that of a muted, bypassed or absent node. It may be nil.
+	Cut   string
+	CutAt *Link
+	// Through lists the bypassed nodes that the drawn link passes.
+	Through []string
+	// Control is "fixed", "randomize", "increment" or "decrement", or "".
+	Control string
+	// Label is the user's name for the value: on the input, its primitive node or
+	// the subgraph input that feeds it.
+	Label string
+	// Origin is where an editor document holds the value.
+	Origin Origin
+	// Template is set where the editor drops comments and braces from the text.
+	// Value has that done, unless a choice must wait for the run.
+	Template bool
+}
+
+// An Origin is one stored value. Inputs with equal origins change together.
+type Origin struct {
+	Widget *canvas.Widget
+	Parent *Node // the instance that the widget's node is in
+}
+
+// A Link names an output. Its JSON is ["4", 0].
+type Link struct {
+	Node string
+	Slot int
+}
+
+func (l Link) String() string { return fmt.Sprintf("%s.%d", l.Node, l.Slot) }
+
+// JSON returns the link as a prompt holds it.
+func (l Link) JSON() *jsontree.Value {
+	return jsontree.NewArray(jsontree.NewString(l.Node), jsontree.NewInt(l.Slot))
+}
+
+// MarshalJSON writes ["4", 0].
+func (l Link) MarshalJSON() ([]byte, error) { return l.JSON().Bytes(), nil }
+
+// UnmarshalJSON reads ["4", 0] or [4, 0].
+func (l *Link) UnmarshalJSON(data []byte) error {
+	var value *jsontree.Value
+	if err := json.Unmarshal(data, &value); err != nil {
+		return err
+	}
+	slot, ok := value.At(1).Int()
+	if !ok || value.Len() != 2 || value.At(0).Text() == "" {
+		return fmt.Errorf(`a link is ["NODE", SLOT], not %s`, value.Brief(40))
+	}
+	*l = Link{value.At(0).Text(), slot}
+	return nil
+}
+
+// AsLink reads a prompt's value as a link, and returns nil if it is none.
+func AsLink(value *jsontree.Value) *Link {
+	if slot, ok := value.At(1).Int(); ok && value.Len() == 2 && value.At(0).Kind() == jsontree.String {
+		return &Link{value.At(0).Str(), slot}
+	}
+	return nil
+}
+
+// Build flattens a document. It fails only for one that cannot be read at all; a
+// faulty workflow gives a graph with its faults.
+func Build(d *doc.Document, cat *catalog.Catalog) (*Graph, error) {
+	g := &Graph{Doc: d, Catalog: cat, byID: map[string]*Node{}}
+	g.readers = sync.OnceValue(g.findReaders)
+	build := g.readPrompt
+	if d.Format == doc.Editor {
+		build = g.flatten
+	}
+	if err := build(); err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+func (g *Graph) add(n *Node) {
+	g.Nodes, g.byID[n.ID] = append(g.Nodes, n), n
+}
+
+// Node returns the node with this id, or nil.
+func (g *Graph) Node(id string) *Node { return g.byID[id] }
+
+// Live reports whether the node is in the prompt.
+func (n *Node) Live() bool { return n.Mode == Active }
+
+// Name is the node's title, else its class's name in the editor.
+func (n *Node) Name() string {
+	if n.Def != nil {
+		return cmp.Or(n.Title, n.Def.DisplayName)
+	}
+	return cmp.Or(n.Title, n.Class)
+}
+
+// Input returns the input with this name, or nil if it gets nothing.
+func (n *Node) Input(name string) *Input {
+	if i := slices.IndexFunc(n.Inputs, func(in *Input) bool { return in.Name == name }); i >= 0 {
+		return n.Inputs[i]
+	}
+	return nil
+}
+
+// Value returns an input's literal, or nil.
+func (n *Node) Value(name string) *jsontree.Value {
+	if in := n.Input(name); in != nil {
+		return in.Value
+	}
+	return nil
+}
+
+// Specs returns the inputs that the node's class declares, given its values.
+func (n *Node) Specs() []*catalog.Input {
+	if n.Def == nil {
+		return nil
+	}
+	return n.Def.Expand(n.Value)
+}
+
+// Spec returns one of [Node.Specs], or nil.
+func (n *Node) Spec(name string) *catalog.Input { return specNamed(n.Specs(), name) }
+
+func specNamed(specs []*catalog.Input, name string) *catalog.Input {
+	if i := slices.IndexFunc(specs, func(spec *catalog.Input) bool { return spec.Name == name }); i >= 0 {
+		return specs[i]
+	}
+	return nil
+}
+
+func (n *Node) attachSpecs() {
+	specs := n.Specs()
+	for _, in := range n.Inputs {
+		in.Spec = cmp.Or(in.Spec, specNamed(specs, in.Name))
+	}
+}
+
+// Address is "NODE.input", as arguments name an input.
+func (in *Input) Address() string { return in.Node.ID + "." + in.Name }
+
+// Sent returns the input as the prompt holds it, or nil.
+func (in *Input) Sent() *jsontree.Value {
+	if in.Link != nil {
+		return in.Link.JSON()
+	}
+	return in.Value
+}
