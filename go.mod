@@ -72,3 +72,6 @@ require (
 	modernc.org/mathutil v1.7.1 // indirect
 	modernc.org/memory v1.12.1 // indirect
 )
+
+// Some JavaScript packages hold Go files.
+ignore ./node_modules
