@@ -16,6 +16,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gofrs/flock"
 
@@ -59,6 +60,13 @@ func (p *Project) Exists() bool {
 	_, configErr := os.Stat(filepath.Join(p.Dir, configFile))
 	_, dataErr := os.Stat(filepath.Join(p.Dir, dataFolder))
 	return configErr == nil || dataErr == nil
+}
+
+// Owns reports whether an absolute path is config.json or lies in a skill's folder.
+func (p *Project) Owns(path string) bool {
+	inside, err := filepath.Rel(filepath.Join(p.Dir, dataFolder), path)
+	return path == filepath.Join(p.Dir, configFile) ||
+		err == nil && filepath.IsLocal(inside) && strings.Count(inside, string(filepath.Separator)) >= 2
 }
 
 // Require returns a [NoProject] fault unless the project exists.

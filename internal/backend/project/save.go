@@ -25,7 +25,7 @@ func (p *Project) Save(id ID, change func(old *Skill) (Contents, error)) error {
 		return err
 	}
 	return p.changeData(func(data *os.Root) error {
-		old, err := p.existing(data, id)
+		old, err := p.existing(id)
 		if err != nil {
 			return err
 		}
@@ -46,14 +46,29 @@ func (p *Project) Save(id ID, change func(old *Skill) (Contents, error)) error {
 	})
 }
 
+// Rehearse is [Project.Save] without writing anything, for previews.
+func (p *Project) Rehearse(id ID, change func(old *Skill) (Contents, error)) error {
+	old, err := p.existing(id)
+	if err == nil {
+		_, err = change(old)
+	}
+	return err
+}
+
 // existing is [Project.Skill] with nil for a skill that is not there.
-func (p *Project) existing(data *os.Root, id ID) (*Skill, error) {
-	if _, err := data.Stat(id.path()); missing(err) {
-		return nil, nil
+func (p *Project) existing(id ID) (*Skill, error) {
+	if err := id.Check(); err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(p.SkillDir(id)); missing(err) {
+		return nil, nil // without the cost of wording a hint
 	}
 	skill, err := p.Skill(id)
 	if fault.Has(err, SkillNotFound) {
 		return nil, nil
+	}
+	if fault.Has(err, fault.InvalidFormat) {
+		return nil, fault.From(err).WithHint("mend the file, or remove the skill with `workflow delete %s`", id)
 	}
 	return skill, err
 }

@@ -171,7 +171,7 @@ func move(server *project.Server, url string) (dropped []string) {
 	if host(url) == host(server.URL) {
 		return nil
 	}
-	for _, key := range []string{"auth", "comfy_api_key", "headers"} {
+	for _, key := range credentialKeys() {
 		if held := server.Entry.Get(key); held.Text() != "" || held.Len() > 0 {
 			server.Entry.Delete(key)
 			dropped = append(dropped, key)

@@ -1,0 +1,186 @@
+package skills
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"comfysmith/internal/backend/project"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/base/safefile"
+	"comfysmith/internal/task/workspace"
+)
+
+// BundleFile is the name of a bundle that is saved into a folder.
+const BundleFile = "comfyui-skill-export.json"
+
+// An ExportRequest says what goes into a bundle, and where that goes.
+type ExportRequest struct {
+	// Output is a file or a folder. Without one, the bundle is returned.
+	Output         string   `json:"output,omitempty"`
+	Skills         []string `json:"skills,omitempty"`          // ids; the default is all
+	PortableOnly   bool     `json:"portable_only,omitempty"`   // no addresses
+	IncludeSecrets bool     `json:"include_secrets,omitempty"` // credentials of servers and in workflows
+}
+
+// Exported is the result of [Export].
+type Exported struct {
+	Path      string          `json:"exported,omitempty"`
+	Servers   int             `json:"servers"`
+	Workflows int             `json:"workflows"`
+	Warnings  []string        `json:"warnings,omitempty"` // what was left out
+	Bundle    *jsontree.Value `json:"bundle,omitempty"`
+}
+
+// Export makes a bundle of servers and skills in comfyui-skill's format. History
+// and commands to execute are never in it, and secrets only when asked for.
+func Export(_ context.Context, ws *workspace.Workspace, request ExportRequest) (*Exported, error) {
+	if err := ws.Project().Require(); err != nil {
+		return nil, err
+	}
+	config, err := ws.Project().Config()
+	if err != nil {
+		return nil, err
+	}
+	result := &Exported{}
+	skills, err := result.choose(ws, request.Skills)
+	if err != nil {
+		return nil, err
+	}
+	servers, workflows := jsontree.NewArray(), jsontree.NewObject()
+	for _, server := range config.Servers() {
+		if len(request.Skills) == 0 || slices.ContainsFunc(skills, func(s *project.Skill) bool { return s.ID.Server == server.ID }) {
+			servers.Append(result.packServer(server, request))
+		}
+	}
+	for _, skill := range skills {
+		if entry, err := result.packSkill(skill, request); err != nil {
+			result.warn("%s is left out: %v", skill.ID, err)
+		} else {
+			workflows.Set(skill.ID.String(), entry)
+		}
+	}
+	result.Servers, result.Workflows = servers.Len(), workflows.Len()
+	bundle := jsontree.NewObject().
+		Set("version", jsontree.NewInt(bundleVersion)).
+		Set("config", jsontree.NewObject().Set("servers", servers).Set("default_server", jsontree.NewString(config.DefaultServer()))).
+		Set("workflows", workflows)
+	if request.Output == "" {
+		result.Bundle = bundle
+	} else if result.Path, err = saveBundle(ws, bundle, request); err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+func (e *Exported) warn(format string, args ...any) {
+	e.Warnings = append(e.Warnings, fmt.Sprintf(format, args...))
+}
+
+// choose returns the named skills, or all in data/, also those of removed servers.
+func (e *Exported) choose(ws *workspace.Workspace, ids []string) (chosen []*project.Skill, err error) {
+	for _, id := range ids {
+		skill, err := ws.Skill(id)
+		if err != nil {
+			return nil, err
+		}
+		chosen = append(chosen, skill)
+	}
+	if len(ids) > 0 {
+		return chosen, nil
+	}
+	folders, err := ws.Project().ServerFolders()
+	if err != nil {
+		return nil, err
+	}
+	for _, server := range folders {
+		skills, unreadable, err := ws.Project().Skills(server)
+		if err != nil {
+			return nil, err
+		}
+		for _, err := range unreadable {
+			e.warn("a skill is left out: %v", err)
+		}
+		chosen = append(chosen, skills...)
+	}
+	return chosen, nil
+}
+
+func (e *Exported) packServer(server *project.Server, request ExportRequest) *jsontree.Value {
+	entry := jsontree.NewObject().
+		Set("id", jsontree.NewString(server.ID)).
+		Set("name", jsontree.NewString(server.Name)).
+		Set("enabled", jsontree.NewBool(server.Enabled)).
+		Set("output_dir", cmp.Or(server.Entry.Get("output_dir"), jsontree.NewString(project.DefaultOutputDir)))
+	if order := server.Order(); len(order) > 0 {
+		entry.Set("workflow_order", project.NameList(order))
+	}
+	switch {
+	case request.PortableOnly:
+	case request.IncludeSecrets:
+		entry.Set("url", jsontree.NewString(server.URL))
+		for _, key := range credentialKeys() {
+			if secret := server.Entry.Get(key); secret != nil {
+				entry.Set(key, secret)
+			}
+		}
+	default:
+		entry.Set("url", jsontree.NewString(server.PublicURL()))
+		if server.Auth != "" || server.APIKey != "" || len(server.Headers) > 0 || server.URL != server.PublicURL() {
+			e.warn("the credentials of server %s are left out; --include-secrets exports them", server.ID)
+		}
+	}
+	return entry
+}
+
+func (e *Exported) packSkill(skill *project.Skill, request ExportRequest) (*jsontree.Value, error) {
+	prompt, err := skill.Workflow()
+	if err != nil {
+		return nil, err
+	}
+	entry := jsontree.NewObject().Set("workflow", prompt.Root).Set("schema", skill.Schema.Tree)
+	editor := skill.Editor(prompt)
+	if !request.IncludeSecrets {
+		if blanked := blankSecrets(prompt.Root, skill.Schema.Tree); len(blanked) > 0 {
+			e.warn("%s: %s and the editor's original are left out; --include-secrets exports them", skill.ID, strings.Join(blanked, ", "))
+			return entry, nil
+		}
+	}
+	if editor != nil && !request.IncludeSecrets && hasIdlePackNode(editor.Root) {
+		e.warn("%s: the editor's original is left out, since its muted or bypassed pack nodes may hold a credential; --include-secrets exports it", skill.ID)
+	} else if editor != nil {
+		entry.Set("editor", editor.Root).Set("prompt_hash", jsontree.NewString(prompt.Hash()))
+	}
+	return entry, nil
+}
+
+func saveBundle(ws *workspace.Workspace, bundle *jsontree.Value, request ExportRequest) (string, error) {
+	path, err := filepath.Abs(request.Output)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() || os.IsPathSeparator(request.Output[len(request.Output)-1]) {
+		path = filepath.Join(path, BundleFile)
+	}
+	if err := ws.Permit(path); err != nil {
+		return "", err
+	}
+	if ws.Project().Owns(path) {
+		return "", fault.New(project.InvalidPath, "%s belongs to the project itself", path).WithHint("save the bundle under another name")
+	}
+	perm := os.FileMode(0o644)
+	if request.IncludeSecrets {
+		perm = 0o600
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			if err := os.Chmod(path, perm); err != nil { // a replaced file keeps its permissions
+				return "", err
+			}
+		}
+	}
+	return path, safefile.Write(path, bundle.Indented(), perm)
+}
