@@ -15,7 +15,7 @@ func (a *app) addCommands(root *cobra.Command) {
 
 	section("Running")
 
-	section("Skills")
+	section("Skills", a.listCommand(), a.workflowCommand(), a.bundleCommand())
 
 	section("Nodes and models", a.nodesCommand(), a.modelFilesCommand(), a.forgeCommand())
 
