@@ -1,0 +1,227 @@
+package check
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/base/suggest"
+	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/graph"
+)
+
+// shown is how much of a value a message quotes.
+const shown = 80
+
+// Filled reports whether an input has a value or a link. It accepts nil.
+func Filled(in *graph.Input) bool { return in != nil && (in.Value != nil || in.Link != nil) }
+
+// Absent returns the inputs that a node could have and has not.
+func Absent(node *graph.Node) []*catalog.Input {
+	if node.Def == nil {
+		return nil
+	}
+	return slices.DeleteFunc(node.Def.Expand(node.Value), func(spec *catalog.Input) bool { return Filled(node.Input(spec.Name)) })
+}
+
+// Meant returns the absent input whose name an undeclared one misspells, or nil.
+func Meant(stray *graph.Input) *catalog.Input {
+	name := suggest.Fold(stray.Name)
+	absent := slices.DeleteFunc(Absent(stray.Node), func(spec *catalog.Input) bool {
+		// Packs add inputs in their JavaScript, under names that resemble the declared ones.
+		return !spec.Required && !stray.Node.Def.Builtin()
+	})
+	for _, resembles := range []func(*catalog.Input) bool{
+		func(spec *catalog.Input) bool { return suggest.Fold(spec.Name) == name },
+		func(spec *catalog.Input) bool { return strings.HasSuffix(spec.Name, "."+stray.Name) },
+		func(spec *catalog.Input) bool { return suggest.Slip(stray.Name, spec.Name) },
+		func(spec *catalog.Input) bool { // "filename" for "filename_prefix", "image" for "images"
+			declared := suggest.Fold(spec.Name)
+			return spec.Required && spec.IsWidget() == (stray.Link == nil) && !strings.Contains(spec.Name+stray.Name, ".") &&
+				min(len(name), len(declared)) > 2 && (strings.Contains(declared, name) || strings.Contains(name, declared))
+		},
+	} {
+		if i := slices.IndexFunc(absent, resembles); i >= 0 && !slices.ContainsFunc(absent[i+1:], resembles) {
+			return absent[i]
+		}
+	}
+	if i := slices.IndexFunc(absent, func(spec *catalog.Input) bool {
+		return spec.Group != "" && strings.HasPrefix(stray.Name, spec.Group+".") // a slot that the growing input cannot have
+	}); i >= 0 {
+		return absent[i]
+	}
+	return nil
+}
+
+func (c *checker) input(in *graph.Input) {
+	class := in.Node.Def
+	switch {
+	case !Filled(in):
+	case class != nil && in.Spec == nil:
+		c.undeclared(in)
+	case in.Link != nil:
+		c.link(in)
+	case class != nil:
+		c.value(in)
+	}
+}
+
+// undeclared judges an input that the class does not declare. ComfyUI ignores its
+// value, but passes its link on as an argument, which only a pack's node may expect.
+func (c *checker) undeclared(in *graph.Input) {
+	node := in.Node
+	declared := node.Def.Input(in.Name)
+	switch meant := Meant(in); {
+	case declared != nil && declared.Type == catalog.Autogrow:
+		c.fault(MalformedLink, node, in.Name, "%s takes each of these under a name of its own", node.Class).Fix = fmt.Sprintf("name them %q and so on", in.Name+".NAME")
+	case meant != nil:
+		c.fault(MisnamedInput, node, in.Name, "%s has no input %q", node.Class, in.Name).Fix = fmt.Sprintf("did you mean %q?", meant.Name)
+	case in.Link == nil:
+	case node.Def.Builtin() && node.Class != "CustomCombo":
+		c.fault(UndeclaredLink, node, in.Name, "%s has no input %q, and fails on a link to it", node.Class, in.Name).Fix = "disconnect it"
+	default:
+		c.link(in)
+	}
+}
+
+func (c *checker) missing(node *graph.Node, spec *catalog.Input) {
+	if spec.IsWidget() {
+		p := c.fault(MissingInput, node, spec.Name, "%s needs a value for %q", node.Class, spec.Name)
+		if spec.Default != nil {
+			p.Fix = "the default is " + spec.Default.Brief(shown)
+		}
+		return
+	}
+	p := c.fault(MissingInput, node, spec.Name, "%s needs a link to %q", node.Class, spec.Name)
+	p.Fix = "connect an output of type " + Accepted(spec)
+	if in := node.Input(spec.Name); in != nil && in.Cut != "" {
+		p.Message += ": " + in.Cut
+	}
+}
+
+func (c *checker) value(in *graph.Input) {
+	node, spec, value := in.Node, in.Spec, Literal(in.Value)
+	text := value.Brief(shown)
+	code := ValueFault(c.g.Catalog, node.Def, spec, in.Value)
+	switch code {
+	case "":
+	case UnverifiedFile:
+		c.add(Warning, code, node, in.Name, "whether the server has the file %s was not verified", text)
+	case MissingFile:
+		p := c.fault(code, node, in.Name, "the server has no file %s", text)
+		if near := suggest.Closest(value.Str(), spec.ChoiceNames(), 1); len(near) > 0 {
+			p.Fix = fmt.Sprintf("it has %q", near[0])
+		}
+	case UnknownChoice:
+		c.fault(code, node, in.Name, "%s is not a choice of %s", text, node.Class).Fix = suggest.Hint(value.Text(), spec.ChoiceNames())
+	case OutOfRange:
+		c.fault(code, node, in.Name, "%s is out of range", text).Fix = "use " + rangeText(spec)
+	case MalformedLink:
+		c.fault(code, node, in.Name, "%s is not a link", text).Fix = `a link is a node's id and an output's number, as in ["4", 0]`
+	default:
+		p := c.fault(code, node, in.Name, "%s is not a value of type %s", text, spec.WidgetType())
+		switch {
+		case spec.IsChoice():
+			p.Message, p.Fix = strings.Replace(p.Message, "a value of type "+spec.WidgetType(), "one of the choices", 1), suggest.Hint(value.At(0).Text(), spec.ChoiceNames())
+		case spec.Type == catalog.Boolean:
+			p.Fix = "use true or false without quotes; ComfyUI takes any text for true"
+		}
+	}
+}
+
+func rangeText(spec *catalog.Input) string {
+	switch {
+	case spec.Max == nil:
+		return "at least " + spec.Min.Text()
+	case spec.Min == nil:
+		return "at most " + spec.Max.Text()
+	}
+	return spec.Min.Text() + " to " + spec.Max.Text()
+}
+
+// ValueFault returns the code of the problem that a value, as a prompt holds it,
+// has in an input, or "".
+func ValueFault(cat *catalog.Catalog, class *catalog.Class, spec *catalog.Input, sent *jsontree.Value) string {
+	value := Literal(sent)
+	kind := value.Kind()
+	switch {
+	case sent.Kind() == jsontree.Array && spec.IsWidget():
+		return WrongType
+	case sent.Kind() == jsontree.Array, needsLink(class, spec) && (spec.Required || kind != jsontree.Null):
+		return MalformedLink
+	case spec.Type == catalog.DynamicCombo && kind == jsontree.Object:
+		return WrongType
+	case spec.Type == catalog.DynamicCombo && !spec.Allows(value):
+		return UnknownChoice
+	case ReadsInputFolder(class, spec) && kind != jsontree.String:
+		return WrongType
+	case ReadsInputFolder(class, spec):
+		return [...]string{present: "", absent: MissingFile, unverified: UnverifiedFile}[inputFile(cat, spec, value.Str())]
+	case spec.Type == catalog.Combo && unlisted(cat, spec) && !spec.Allows(value):
+		return UnverifiedFile
+	}
+	switch literalError(cat, class, spec, sent) {
+	case errBelow, errAbove:
+		return OutOfRange
+	case errType, errThrown:
+		return WrongType
+	case errNotListed:
+		if kind == jsontree.String && spec.NamesFile() {
+			return MissingFile
+		}
+		return UnknownChoice
+	}
+	if misread(class, spec, value) {
+		return WrongType
+	}
+	return ""
+}
+
+// misread reports whether ComfyUI accepts a value and makes something else of it.
+func misread(class *catalog.Class, spec *catalog.Input, value *jsontree.Value) bool {
+	switch spec.Type {
+	case catalog.Boolean: // any text but the empty one is true
+		truth, known := Truth(value)
+		return value.Kind() == jsontree.String && value.Str() != "" && known && !truth
+	case catalog.Float: // NaN passes every range
+		n, _ := convert(spec.Type, value)
+		return math.IsNaN(n.special)
+	case catalog.String: // null becomes the word "None"
+		return class.Builtin() && spec.Required && value.Kind() == jsontree.Null
+	}
+	return false
+}
+
+// Truth reads a boolean as people write it.
+func Truth(value *jsontree.Value) (truth, known bool) {
+	switch strings.ToLower(strings.TrimSpace(value.Text())) {
+	case "true", "yes", "on", "1", "enable", "enabled":
+		return true, true
+	case "false", "no", "off", "0", "disable", "disabled":
+		return false, true
+	}
+	return false, false
+}
+
+// needsLink reports whether an input takes an object that no JSON value can stand
+// for. Other types that are not a widget's may be a widget in a pack's JavaScript.
+func needsLink(class *catalog.Class, spec *catalog.Input) bool {
+	if spec.IsWidget() {
+		return false
+	}
+	for typ := range strings.SplitSeq(Accepted(spec), ",") {
+		switch typ {
+		case "MODEL", "CLIP", "VAE", "CONDITIONING", "LATENT", "CLIP_VISION", "CLIP_VISION_OUTPUT", "CONTROL_NET", "STYLE_MODEL",
+			"UPSCALE_MODEL", "GLIGEN", "MODEL_PATCH", "SAMPLER", "SIGMAS", "GUIDER", "NOISE":
+		case "IMAGE", "MASK", "AUDIO", "VIDEO":
+			if !class.Builtin() && !spec.Required {
+				return false
+			}
+		default:
+			return false
+		}
+	}
+	return true
+}

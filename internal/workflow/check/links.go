@@ -1,0 +1,189 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/graph"
+)
+
+// anyType goes with every type.
+const anyType = "*"
+
+// A Wiring knows what travels over a graph's links. Unlike ComfyUI, it follows
+// the match types of nodes that pass on whatever they are given.
+type Wiring struct {
+	g       *graph.Graph
+	carried map[graph.Link]string
+}
+
+// NewWiring returns the wiring of a graph.
+func NewWiring(g *graph.Graph) *Wiring { return &Wiring{g, map[graph.Link]string{}} }
+
+// Output returns the output that a link names, if its node is known and has it.
+// As in Python, the slot -1 is the last.
+func (w *Wiring) Output(link graph.Link) (catalog.Output, bool) {
+	node := w.g.Node(link.Node)
+	if node == nil || node.Def == nil {
+		return catalog.Output{}, false
+	}
+	slot, ok := pythonIndex(jsontree.NewInt(link.Slot), len(node.Def.Outputs))
+	if !ok {
+		return catalog.Output{}, false
+	}
+	return node.Def.Outputs[slot], true
+}
+
+// Carries returns the types that a link may carry, joined by commas, or "*".
+func (w *Wiring) Carries(link graph.Link) string {
+	output, ok := w.Output(link)
+	if !ok || output.Type != catalog.MatchType {
+		return cmp.Or(output.Type, anyType)
+	}
+	if _, known := w.carried[link]; !known {
+		w.carried[link] = anyType // what a cycle carries
+		var types, allowed []string
+		for _, in := range w.g.Node(link.Node).Inputs {
+			if template(in.Spec) != output.Template {
+				continue
+			}
+			allowed = strings.Split(Accepted(in.Spec), ",")
+			if in.Link != nil && catalog.Compatible(w.Carries(*in.Link), Accepted(in.Spec)) {
+				types = append(types, strings.Split(w.Carries(*in.Link), ",")...)
+			}
+		}
+		if types == nil {
+			types = allowed
+		}
+		if slices.Sort(types); types != nil && !slices.Contains(types, anyType) {
+			w.carried[link] = strings.Join(slices.Compact(types), ",")
+		}
+	}
+	return w.carried[link]
+}
+
+// template names the match type of an input, if it has one.
+func template(spec *catalog.Input) string {
+	if spec == nil || spec.Type != catalog.MatchType {
+		return "\x00" // equal to no output's template
+	}
+	return spec.Options.Get("template").Get("template_id").Str()
+}
+
+// Accepted returns the types that an input declares, joined by commas, or "*".
+func Accepted(spec *catalog.Input) string {
+	if spec.Type == catalog.MatchType {
+		return cmp.Or(spec.Options.Get("template").Get("allowed_types").Str(), anyType)
+	}
+	return spec.Type
+}
+
+// Wants is [Accepted], narrowed for a match type to what the node's readers take.
+// Only a reader that some other input of the node satisfies counts; one that none
+// does is itself the input at fault.
+func (w *Wiring) Wants(node *graph.Node, spec *catalog.Input) string {
+	if spec.Type != catalog.MatchType {
+		return spec.Type
+	}
+	for _, reader := range w.g.Readers(node.ID) {
+		if reader.Link == nil || reader.Spec == nil || !reader.Node.Live() {
+			continue
+		}
+		output, _ := w.Output(*reader.Link)
+		wanted := Accepted(reader.Spec)
+		if output.Template == template(spec) && wanted != anyType && catalog.Compatible(w.Carries(*reader.Link), wanted) &&
+			(Accepted(spec) == anyType || !strings.Contains(wanted, ",")) {
+			return wanted
+		}
+	}
+	return Accepted(spec)
+}
+
+// Fits reports whether a link to an input is sound in its type.
+func (w *Wiring) Fits(link graph.Link, node *graph.Node, spec *catalog.Input) bool {
+	output, ok := w.Output(link)
+	if !ok || takesAnyType(node.Def) {
+		return ok
+	}
+	return Feeds(output, spec) && (spec.Listed || catalog.Compatible(w.Carries(link), w.Wants(node, spec)))
+}
+
+func (c *checker) link(in *graph.Input) {
+	link, source := *in.Link, c.g.Node(in.Link.Node)
+	if source == nil || !source.Live() {
+		p := c.fault(DanglingLink, in.Node, in.Name, "the link comes from node %s, which does not exist", link.Node)
+		if in.Spec != nil {
+			p.Fix = "connect an output of type " + c.wiring.Wants(in.Node, in.Spec)
+		}
+		return
+	}
+	_, exists := c.wiring.Output(link)
+	switch {
+	case source.Def == nil:
+	case !exists:
+		c.fault(BadSlot, in.Node, in.Name, "node %s (%s) has no output %d", source.ID, source.Class, link.Slot).Fix = outputList(source.Def)
+	case in.Spec != nil && !c.wiring.Fits(link, in.Node, in.Spec):
+		c.fault(TypeMismatch, in.Node, in.Name, "%s takes %s here, but node %s (%s) gives %s",
+			in.Node.Class, c.wiring.Wants(in.Node, in.Spec), source.ID, source.Class, c.wiring.Carries(link))
+	}
+}
+
+func outputList(class *catalog.Class) string {
+	if len(class.Outputs) == 0 {
+		return "it has no outputs"
+	}
+	names := make([]string, len(class.Outputs))
+	for slot, output := range class.Outputs {
+		names[slot] = fmt.Sprintf("%d is %s", slot, output.Type)
+	}
+	return strings.Join(names, ", ")
+}
+
+// cycles reports each link that lies on a cycle: those within a strongly
+// connected component, which Tarjan's walk finds.
+func (c *checker) cycles() {
+	type mark struct{ index, low, component int }
+	marks := make(map[*graph.Node]*mark, len(c.g.Nodes))
+	sourceOf := func(in *graph.Input) *graph.Node {
+		if in.Link == nil || !in.Node.Live() {
+			return nil
+		}
+		return c.g.Node(in.Link.Node)
+	}
+	var open []*mark
+	var visit func(node *graph.Node) *mark
+	visit = func(node *graph.Node) *mark {
+		if m := marks[node]; m != nil {
+			return m
+		}
+		m := &mark{index: len(marks) + 1, low: len(marks) + 1}
+		marks[node], open = m, append(open, m)
+		depth := len(open) - 1
+		for _, in := range node.Inputs {
+			if source := sourceOf(in); source != nil {
+				if above := visit(source); above.component == 0 {
+					m.low = min(m.low, above.low)
+				}
+			}
+		}
+		if m.low == m.index {
+			for _, member := range open[depth:] {
+				member.component = m.index
+			}
+			open = open[:depth]
+		}
+		return m
+	}
+	for _, node := range c.g.Nodes {
+		m := visit(node)
+		for _, in := range node.Inputs {
+			if source := sourceOf(in); source != nil && marks[source].component == m.component {
+				c.fault(Cycle, node, in.Name, "the link from node %s is part of a cycle", source.ID)
+			}
+		}
+	}
+}
