@@ -122,3 +122,16 @@ func Feeds(output catalog.Output, spec *catalog.Input) bool {
 	}
 	return catalog.Compatible(output.Type, spec.Type)
 }
+
+// Beyond returns -1 for a value below an input's range, 1 for one above it, and
+// 0 for any other.
+func Beyond(spec *catalog.Input, value *jsontree.Value) int {
+	n, ok := convert(spec.Type, value)
+	switch {
+	case ok && n.beyond(spec.Min, -1):
+		return -1
+	case ok && n.beyond(spec.Max, 1):
+		return 1
+	}
+	return 0
+}
