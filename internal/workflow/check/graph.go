@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"comfysmith/internal/base/jsontree"
 	"comfysmith/internal/base/suggest"
@@ -46,33 +47,21 @@ func Graph(g *graph.Graph) []Problem {
 // class without a definition, only one that nothing reads is taken for an output.
 func mayBeOutput(g *graph.Graph, node *graph.Node) bool {
 	if node.Def == nil {
-		return node.Live() && len(node.Inputs) > 0 && !slices.ContainsFunc(g.Readers(node.ID), isLive)
+		return node.Live() && len(g.Readers(node.ID)) == 0 && (g.Catalog.Partial || len(node.Inputs) > 0)
 	}
 	return node.Live() && node.Def.OutputNode
 }
 
-func isLive(in *graph.Input) bool { return in.Node.Live() }
-
 // Needed returns the nodes that an output depends on. Where there is no output
 // yet, every live node counts as needed.
 func Needed(g *graph.Graph) map[*graph.Node]bool {
-	pending := slices.DeleteFunc(slices.Clone(g.Nodes), func(node *graph.Node) bool { return !mayBeOutput(g, node) })
-	if len(pending) == 0 {
-		pending = slices.Clone(g.Nodes)
+	ends := slices.DeleteFunc(slices.Clone(g.Nodes), func(node *graph.Node) bool { return !mayBeOutput(g, node) })
+	if len(ends) == 0 {
+		ends = slices.DeleteFunc(slices.Clone(g.Nodes), func(node *graph.Node) bool { return !node.Live() })
 	}
 	needed := make(map[*graph.Node]bool, len(g.Nodes))
-	for len(pending) > 0 {
-		node := pending[len(pending)-1]
-		pending = pending[:len(pending)-1]
-		if node == nil || needed[node] || !node.Live() {
-			continue
-		}
+	for _, node := range g.Upstream(ends...) {
 		needed[node] = true
-		for _, in := range node.Inputs {
-			if in.Link != nil {
-				pending = append(pending, g.Node(in.Link.Node))
-			}
-		}
 	}
 	return needed
 }
@@ -112,8 +101,8 @@ func (c *checker) node(node *graph.Node) {
 	for _, in := range node.Inputs {
 		c.input(in)
 	}
-	for _, spec := range Absent(node) {
-		if spec.Required {
+	for _, spec := range node.Specs() {
+		if spec.Required && !Filled(node.Input(spec.Name)) {
 			c.missing(node, spec)
 		}
 	}
@@ -156,7 +145,7 @@ func (c *checker) notes() {
 		if said[place{note.Code, note.Node, note.Input}] {
 			continue
 		}
-		p := Problem{Code: note.Code, Severity: Warning, Node: note.Node, Input: note.Input, Message: note.Message}
+		p := Problem{Code: note.Code, Severity: Warning, Node: note.Node, Input: note.Input, Message: strings.TrimPrefix(note.Message, "node "+note.Node+": ")}
 		if node := c.g.Node(note.Node); note.Fatal && node != nil && !c.needed[node] {
 			p.Unused = true
 		} else if note.Fatal {

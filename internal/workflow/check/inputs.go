@@ -20,10 +20,7 @@ func Filled(in *graph.Input) bool { return in != nil && (in.Value != nil || in.L
 
 // Absent returns the inputs that a node could have and has not.
 func Absent(node *graph.Node) []*catalog.Input {
-	if node.Def == nil {
-		return nil
-	}
-	return slices.DeleteFunc(node.Def.Expand(node.Value), func(spec *catalog.Input) bool { return Filled(node.Input(spec.Name)) })
+	return slices.DeleteFunc(node.Specs(), func(spec *catalog.Input) bool { return Filled(node.Input(spec.Name)) })
 }
 
 // Meant returns the absent input whose name an undeclared one misspells, or nil.
@@ -58,6 +55,8 @@ func Meant(stray *graph.Input) *catalog.Input {
 func (c *checker) input(in *graph.Input) {
 	class := in.Node.Def
 	switch {
+	case in.Lost && in.Value == nil && in.Spec != nil && !in.Spec.Required && c.needed[in.Node]:
+		c.add(Warning, DanglingLink, in.Node, in.Name, "the input gets nothing: %s", in.Cut)
 	case !Filled(in):
 	case class != nil && in.Spec == nil:
 		c.undeclared(in)
@@ -102,7 +101,7 @@ func (c *checker) missing(node *graph.Node, spec *catalog.Input) {
 }
 
 func (c *checker) value(in *graph.Input) {
-	node, spec, value := in.Node, in.Spec, Literal(in.Value)
+	node, spec, value := in.Node, in.Spec, graph.Unwrap(in.Value)
 	text := value.Brief(shown)
 	code := ValueFault(c.g.Catalog, node.Def, spec, in.Value)
 	switch code {
@@ -144,7 +143,7 @@ func rangeText(spec *catalog.Input) string {
 // ValueFault returns the code of the problem that a value, as a prompt holds it,
 // has in an input, or "".
 func ValueFault(cat *catalog.Catalog, class *catalog.Class, spec *catalog.Input, sent *jsontree.Value) string {
-	value := Literal(sent)
+	value := graph.Unwrap(sent)
 	kind := value.Kind()
 	switch {
 	case sent.Kind() == jsontree.Array && spec.IsWidget():

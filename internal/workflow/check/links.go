@@ -90,7 +90,7 @@ func (w *Wiring) Wants(node *graph.Node, spec *catalog.Input) string {
 		return spec.Type
 	}
 	for _, reader := range w.g.Readers(node.ID) {
-		if reader.Link == nil || reader.Spec == nil || !reader.Node.Live() {
+		if reader.Link == nil || reader.Spec == nil {
 			continue
 		}
 		output, _ := w.Output(*reader.Link)

@@ -111,12 +111,3 @@ func pythonEqual(a, b *jsontree.Value) bool {
 	n, _ := asNumber(b)
 	return m.exact != nil && n.exact != nil && m.exact.Cmp(n.exact) == 0
 }
-
-// Literal returns a value without the {"__value__": x} wrapper, which a prompt
-// uses for lists that are not links.
-func Literal(value *jsontree.Value) *jsontree.Value {
-	if inner := value.Get("__value__"); inner != nil {
-		return inner
-	}
-	return value
-}

@@ -7,6 +7,7 @@ import (
 
 	"comfysmith/internal/base/jsontree"
 	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/graph"
 )
 
 // The error types in ComfyUI's answers.
@@ -81,7 +82,7 @@ func unlisted(cat *catalog.Catalog, spec *catalog.Input) bool {
 // literalError returns the error type that ComfyUI gives a value that is not a
 // link, or "". A node's own check is not included.
 func literalError(cat *catalog.Catalog, class *catalog.Class, spec *catalog.Input, value *jsontree.Value) string {
-	value = Literal(value)
+	value = graph.Unwrap(value)
 	n, comparable := asNumber(value)
 	switch spec.Type {
 	case catalog.Int, catalog.Float:

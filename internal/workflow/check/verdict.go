@@ -8,6 +8,7 @@ import (
 
 	"comfysmith/internal/base/jsontree"
 	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/graph"
 )
 
 // An Answer is what ComfyUI says to a prompt. It accepts one as long as any
@@ -145,8 +146,8 @@ func (v *validator) inputError(node *promptNode, spec *catalog.Input) string {
 	switch {
 	case spec.Type == catalog.DynamicCombo && !spec.Allows(value):
 		return "" // ComfyUI loses sight of the input altogether
-	case ReadsInputFolder(node.class, spec) && Literal(value).Kind() == jsontree.String:
-		if inputFile(v.cat, spec, Literal(value).Str()) == absent {
+	case ReadsInputFolder(node.class, spec) && graph.Unwrap(value).Kind() == jsontree.String:
+		if inputFile(v.cat, spec, graph.Unwrap(value).Str()) == absent {
 			return errOwnCheck
 		}
 		return ""

@@ -61,6 +61,7 @@ func (t *trace) loop(link *canvas.Link) error {
 func (t *trace) linkOf(slot *canvas.Slot) *canvas.Link {
 	if slot.Broken {
 		t.cut(nil, "its link is not in the file")
+		t.in.Lost = true
 	}
 	if slot.Link != nil {
 		return slot.Link
@@ -81,6 +82,7 @@ func (t *trace) step(link *canvas.Link) *canvas.Link {
 	switch {
 	case box == nil:
 		t.cut(output, "it is linked to node %s, which does not exist", output.Node)
+		t.in.Lost = true
 	case box.Role == canvas.Primitive:
 		t.primitive(box)
 	case box.Mode == canvas.Muted:

@@ -91,6 +91,8 @@ type Input struct {
 	// it ends: that of a muted, bypassed or absent node. It may be nil.
 	Cut   string
 	CutAt *Link
+	// Lost is set where the cut is a defect of the file, not a node switched off.
+	Lost bool
 	// Through lists the bypassed nodes that the drawn link passes.
 	Through []string
 	// Control is "fixed", "randomize", "increment" or "decrement", or "".
