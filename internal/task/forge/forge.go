@@ -1,2 +1,126 @@
 // Package forge makes new ComfyUI nodes, and verifies nodes that anyone wrote.
+//
+// Making a node is a stored [Job] that every surface drives alike. [Start] stores
+// it, [Work] carries it on until it needs the person or ends, and [Reply] records
+// what the person said. Each step is saved, so any process can take a job up.
 package forge
+
+import (
+	"time"
+
+	"comfysmith/internal/backend/llm"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/task/find"
+	"comfysmith/internal/task/forge/author"
+	"comfysmith/internal/task/forge/spec"
+	"comfysmith/internal/task/forge/verify"
+)
+
+// Codes of this package's faults.
+const (
+	CodeWrongStep   = "WRONG_STEP"   // the job is not waiting for that answer
+	CodeNoCandidate = "NO_CANDIDATE" // nothing that the model wrote is a working node
+	CodeNoComfyUI   = "NO_COMFYUI"   // ComfyUI's folder is not known
+)
+
+// The number of candidates.
+const (
+	DefaultCandidates = 3
+	MaxCandidates     = 8
+)
+
+// A Request describes a node in Ask, or brings one that is written as Source.
+type Request struct {
+	Ask        string `json:"ask,omitempty"`
+	N          int    `json:"n,omitempty"`           // how many candidates to write
+	Force      bool   `json:"force,omitempty"`       // replace a forged node of the same class
+	NoPrecheck bool   `json:"no_precheck,omitempty"` // do not look for an existing node first
+	Image      []byte `json:"image,omitempty"`       // a picture file's content, for before and after
+	// Inputs and Outputs fix the node's interface. By default the model chooses it.
+	Inputs  []spec.Port `json:"inputs,omitempty"`
+	Outputs []spec.Port `json:"outputs,omitempty"`
+
+	// Source is verified and goes to the gate with no model. Spec and Checks are
+	// optional, as in a [VerifyRequest].
+	Source string          `json:"source,omitempty"`
+	Spec   *jsontree.Value `json:"spec,omitempty"`
+	Checks string          `json:"checks,omitempty"`
+
+	Site Site `json:"-"`
+}
+
+// A Status is where a job stands.
+type Status string
+
+// The statuses. A job is running whenever it has work to do, also while no
+// process is doing it. After an error, [Work] tries again.
+const (
+	Running   Status = "running"
+	Awaiting  Status = "awaiting"
+	Banked    Status = "banked"
+	Exists    Status = "exists"
+	Rejected  Status = "rejected"
+	Cancelled Status = "cancelled"
+	Failed    Status = "error"
+)
+
+// A Step is a point at which a job waits for the person.
+type Step string
+
+// The steps, each with the field of [Job] that the person is shown.
+const (
+	StepFound     Step = "found"     // Found: use one of these, or go on?
+	StepQuestion  Step = "question"  // Question
+	StepConfirm   Step = "confirm"   // Spec, before any code is written
+	StepExecution Step = "execution" // Execution: only where the sandbox is not closed
+	StepApproval  Step = "approval"  // Report
+)
+
+// A Summary is what a list shows of a job.
+type Summary struct {
+	ID       string    `json:"job_id"`
+	Ask      string    `json:"ask"`
+	Status   Status    `json:"status"`
+	Awaiting Step      `json:"awaiting,omitempty"`
+	Path     string    `json:"path,omitempty"`   // of the installed pack
+	Detail   string    `json:"detail,omitempty"` // the status in words
+	Created  time.Time `json:"created_at"`
+}
+
+// A Job is one node on its way from a request to ComfyUI.
+type Job struct {
+	Summary
+	Found     *find.Result     `json:"found,omitempty"`
+	Question  *author.Question `json:"question,omitempty"`
+	Spec      *spec.Spec       `json:"spec,omitempty"`
+	Execution *Execution       `json:"execution,omitempty"`
+	Report    *Report          `json:"report"`
+	Live      bool             `json:"live"` // the running ComfyUI has loaded the node
+	Error     *fault.Error     `json:"error,omitempty"`
+	Log       []string         `json:"log"`
+	Usage     llm.Usage        `json:"usage"`
+}
+
+// An Execution is code that has not run yet, on a system whose sandbox leaves
+// something open.
+type Execution struct {
+	Question string   `json:"question"`
+	Open     []string `json:"open"`
+	Code     []string `json:"code"`
+	Hash     string   `json:"hash"`
+}
+
+// A Report is what the person approves or rejects.
+type Report struct {
+	verify.Report
+	Class  string `json:"class"`
+	Source string `json:"source"`
+	// Hash stands for every byte that would be installed. An approval names it.
+	Hash     string        `json:"hash"`
+	Files    []string      `json:"files"`
+	Replaces string        `json:"replaces,omitempty"` // a forged pack of this class; approval needs Force
+	Limited  bool          `json:"limited_verification"`
+	Caveats  []string      `json:"caveats"`
+	Views    []verify.View `json:"views"`
+}

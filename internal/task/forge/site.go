@@ -2,14 +2,24 @@ package forge
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
+	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 
+	"comfysmith/internal/backend/home"
 	"comfysmith/internal/backend/sandbox"
 	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/safefile"
+	"comfysmith/internal/task/forge/bank"
 	"comfysmith/internal/task/workspace"
 )
+
+const siteFile = "comfyui.json"
 
 // A Site is the ComfyUI on this machine that nodes are tried with and installed
 // in. Each field is optional. It names a program to run, so it must come from the
@@ -20,23 +30,151 @@ type Site struct {
 	CustomNodes string `json:"custom_nodes,omitempty"`
 }
 
-// resolve fills in what was not named.
-func (s Site) resolve(_ *workspace.Workspace) (Site, error) {
-	if s.ComfyUI != "" {
-		if _, err := os.Stat(s.ComfyUI); err != nil {
-			return s, fault.New(fault.FileNotFound, "there is no folder %s", s.ComfyUI)
-		}
+// Resolve fills in what was not named: from the environment, from what
+// [Site.Remember] stored, from a server that runs on this machine, and from the
+// usual layouts. What stays unknown is empty.
+func (s Site) Resolve(ctx context.Context, ws *workspace.Workspace) (Site, error) {
+	s, err := s.named()
+	if err != nil {
+		return s, err
 	}
-	s.ComfyUI = cmp.Or(s.ComfyUI, os.Getenv("COMFYUI_DIR"))
-	s.Python = cmp.Or(s.Python, os.Getenv("NODEFORGE_PYTHON"), os.Getenv("COMFYUI_PYTHON"))
-	s.CustomNodes = cmp.Or(s.CustomNodes, os.Getenv("NODEFORGE_CUSTOM_NODES"))
-	if s.CustomNodes == "" && s.ComfyUI != "" {
-		s.CustomNodes = filepath.Join(s.ComfyUI, "custom_nodes")
+	s = s.or(Site{Python: cmp.Or(os.Getenv("NODEFORGE_PYTHON"), os.Getenv("COMFYUI_PYTHON")), CustomNodes: os.Getenv("NODEFORGE_CUSTOM_NODES")})
+	s = s.or(siteAt(os.Getenv("COMFYUI_DIR")))
+	if known := remembered(); s.CustomNodes == "" || s.CustomNodes == known.CustomNodes {
+		s = s.or(known)
+	}
+	if s.CustomNodes == "" {
+		s = s.or(siteOfServer(ctx, ws))
 	}
 	if s.Python == "" {
-		s.Python, _ = exec.LookPath("python3")
+		s.Python = s.usualPython()
 	}
-	return s, nil
+	return s.absolute(), nil
+}
+
+// named reads the folder that the person named, which may be the portable build's
+// outer one, or the desktop app's, which has no code.
+func (s Site) named() (Site, error) {
+	if s.ComfyUI == "" {
+		return s, nil
+	}
+	found := siteAt(s.ComfyUI)
+	if found == (Site{}) {
+		return s, fault.New(fault.FileNotFound, "%s is not ComfyUI's folder", s.ComfyUI).WithHint("name the folder that holds custom_nodes")
+	}
+	s.ComfyUI = ""
+	return s.or(found), nil
+}
+
+func siteAt(dir string) (s Site) {
+	if dir == "" {
+		return s
+	}
+	if !isDir(dir, "custom_nodes") && isDir(dir, "ComfyUI") {
+		dir = filepath.Join(dir, "ComfyUI")
+	}
+	if isDir(dir, "comfy") {
+		s.ComfyUI = dir
+	}
+	if s.ComfyUI != "" || isDir(dir, "custom_nodes") {
+		s.CustomNodes = filepath.Join(dir, "custom_nodes")
+	}
+	return s
+}
+
+func isDir(path ...string) bool {
+	info, err := os.Stat(filepath.Join(path...))
+	return err == nil && info.IsDir()
+}
+
+func (s Site) or(other Site) Site {
+	return Site{cmp.Or(s.ComfyUI, other.ComfyUI), cmp.Or(s.Python, other.Python), cmp.Or(s.CustomNodes, other.CustomNodes)}
+}
+
+// absolute makes the site mean the same from any folder.
+func (s Site) absolute() Site {
+	if path, err := exec.LookPath(s.Python); err == nil {
+		s.Python = path
+	}
+	for _, path := range []*string{&s.ComfyUI, &s.Python, &s.CustomNodes} {
+		if full, err := filepath.Abs(*path); *path != "" && err == nil {
+			*path = full
+		}
+	}
+	return s
+}
+
+// siteOfServer asks a server on this machine where its folders are.
+func siteOfServer(ctx context.Context, ws *workspace.Workspace) Site {
+	client, err := ws.Client("")
+	if err != nil {
+		return Site{}
+	}
+	if address, err := url.Parse(client.URL()); err != nil || (address.Hostname() != "localhost" && !net.ParseIP(address.Hostname()).IsLoopback()) {
+		return Site{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	folders, _ := client.Get(ctx, "/internal/folder_paths") // a server that is down says nothing
+	if first := folders.Get("custom_nodes").At(0).Str(); filepath.IsAbs(first) {
+		return siteAt(filepath.Dir(first))
+	}
+	return Site{}
+}
+
+// usualPython looks where ComfyUI's installers put Python, and then on the PATH.
+func (s Site) usualPython() string {
+	var places []string
+	for _, dir := range []string{filepath.Dir(s.CustomNodes), s.ComfyUI} {
+		for _, environment := range []string{".venv", "venv", "../python_embeded", "../.venv", "../venv"} {
+			for _, program := range []string{"bin/python", "Scripts/python.exe", "python.exe"} {
+				if dir != "" && dir != "." {
+					places = append(places, filepath.Join(dir, environment, program))
+				}
+			}
+		}
+	}
+	for _, place := range append(places, "python3", "python") {
+		if path, err := exec.LookPath(place); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// Remember stores the site in the user's settings, for commands that name none.
+func (s Site) Remember() error {
+	dir, err := home.Settings()
+	if err != nil {
+		return err
+	}
+	text, _ := json.MarshalIndent(s.absolute(), "", "  ") // strings always marshal
+	return safefile.Write(filepath.Join(dir, siteFile), append(text, '\n'), 0o600)
+}
+
+// remembered is empty if no site was stored, or its folder is gone.
+func remembered() (s Site) {
+	dir, err := home.Settings()
+	if err != nil {
+		return s
+	}
+	if text, _ := os.ReadFile(filepath.Join(dir, siteFile)); json.Unmarshal(text, &s) != nil || !isDir(s.CustomNodes) {
+		return Site{}
+	}
+	return s
+}
+
+// ErrUnknown is the fault of a resolved site that has no custom_nodes folder, or nil.
+func (s Site) ErrUnknown() error {
+	if s.CustomNodes != "" {
+		return nil
+	}
+	return fault.New(CodeNoComfyUI, "ComfyUI's folder on this machine is not known").WithHint("name it with --comfyui DIR")
+}
+
+func (s Site) bank(ctx context.Context, ws *workspace.Workspace) (bank.Bank, error) {
+	s, err := s.Resolve(ctx, ws)
+	return bank.Bank(s.CustomNodes), cmp.Or(err, s.ErrUnknown())
 }
 
 func (s Site) sandbox() sandbox.Options { return sandbox.Options{Python: s.Python, ComfyUI: s.ComfyUI} }

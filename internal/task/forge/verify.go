@@ -2,9 +2,7 @@ package forge
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +12,7 @@ import (
 	"comfysmith/internal/base/consent"
 	"comfysmith/internal/base/fault"
 	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/task/forge/bank"
 	"comfysmith/internal/task/forge/spec"
 	"comfysmith/internal/task/forge/verify"
 	"comfysmith/internal/task/workspace"
@@ -36,25 +35,27 @@ type VerifyRequest struct {
 // Verify tries a node that anyone wrote. It needs no model. A forged pack is held
 // to its own spec and checks, unless the request brings others.
 func Verify(ctx context.Context, ws *workspace.Workspace, request VerifyRequest) (*verify.Report, error) {
+	if request.Path != "" {
+		if err := ws.Permit(request.Path); err != nil {
+			return nil, err
+		}
+	}
 	subject, err := request.subject()
 	if err != nil {
 		return nil, err
 	}
-	site, err := request.Site.resolve(ws)
+	site, err := request.Site.Resolve(ctx, ws)
 	if err != nil {
 		return nil, err
 	}
 	options := site.sandbox()
 	options.Time, options.MemoryMB = request.Timeout, request.MemoryMB
-	verifier, err := verify.Open(ctx, options)
+	verifier, err := openVerifier(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	defer verifier.Close()
-	if err := mayRun(ctx, request.Consent, verifier.Confinement, subject); err != nil {
-		return nil, err
-	}
-	return verifier.Verify(ctx, subject)
+	return verifyWith(ctx, verifier, subject, request.Consent)
 }
 
 func (r VerifyRequest) subject() (subject verify.Subject, err error) {
@@ -69,37 +70,36 @@ func (r VerifyRequest) subject() (subject verify.Subject, err error) {
 	}
 	if r.Spec != nil {
 		subject.Spec, err = spec.Parse(r.Spec.Bytes())
-	} else if _, forged := subject.Node.Files["forge.json"]; forged {
+	} else if _, forged := subject.Node.Files[bank.ManifestFile]; forged {
 		err = addBanked(&subject, r.Path)
 	}
 	return subject, err
 }
 
-func addBanked(subject *verify.Subject, dir string) error {
-	text, err := os.ReadFile(filepath.Join(dir, "spec.json"))
-	if err != nil {
-		return err
+// addBanked adds the spec and the checks that a forged pack keeps, if it has them.
+func addBanked(subject *verify.Subject, dir string) (err error) {
+	if text, missing := os.ReadFile(filepath.Join(dir, bank.ChecksFile)); missing == nil && subject.Checks == "" {
+		subject.Checks = string(text)
 	}
-	if subject.Spec, err = spec.Parse(text); err != nil || subject.Checks != "" {
-		return err
-	}
-	text, err = os.ReadFile(filepath.Join(dir, "tests", "checks.py"))
-	if subject.Checks = string(text); errors.Is(err, fs.ErrNotExist) {
-		return nil
+	if text, missing := os.ReadFile(filepath.Join(dir, bank.SpecFile)); missing == nil {
+		subject.Spec, err = spec.Parse(text)
 	}
 	return err
 }
 
-// mayRun shows the code and asks first, unless the sandbox closes everything.
-func mayRun(ctx context.Context, ask consent.Func, c sandbox.Confinement, subject verify.Subject) error {
-	if len(c.Open) == 0 {
-		return nil
+// verifyWith shows the code and asks first, unless the sandbox closes everything.
+func verifyWith(ctx context.Context, v *verify.Verifier, subject verify.Subject, ask consent.Func) (*verify.Report, error) {
+	if len(v.Confinement.Open) > 0 {
+		err := ask.Require(ctx, consent.Request{
+			Question:  exposure(v.Confinement),
+			Details:   append(subject.Node.Listing(), strings.Split(subject.Checks, "\n")...),
+			Otherwise: "read the code, then pass --allow-unconfined",
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
-	return ask.Require(ctx, consent.Request{
-		Question:  exposure(c),
-		Details:   append(subject.Node.Listing(), strings.Split(subject.Checks, "\n")...),
-		Otherwise: "read the code, then pass --allow-unconfined",
-	})
+	return v.Verify(ctx, subject)
 }
 
 func exposure(c sandbox.Confinement) string {

@@ -119,14 +119,41 @@ func (s *Spec) Normalize() error {
 	}
 	for i := range s.Examples {
 		example := &s.Examples[i]
-		if example.ID == "" {
-			example.ID = fmt.Sprintf("e%d", i+1)
+		for n := i + 1; example.ID == "" || slices.Index(s.IDs(), example.ID) != i; n++ {
+			example.ID = fmt.Sprintf("e%d", n)
 		}
 		if err := s.checkExample(example); err != nil {
 			problems = append(problems, fmt.Errorf("example %s: %w", example.ID, err))
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// IDs names the examples, and then the invariants as i1, i2 and so on.
+func (s *Spec) IDs() (ids []string) {
+	for _, example := range s.Examples {
+		ids = append(ids, example.ID)
+	}
+	for i := range s.Invariants {
+		ids = append(ids, fmt.Sprintf("i%d", i+1))
+	}
+	return ids
+}
+
+// Without returns a copy that lacks the examples and invariants of these [Spec.IDs].
+func (s *Spec) Without(ids []string) *Spec {
+	rest := *s
+	rest.Examples, rest.Invariants = []Example{}, []string{}
+	for i, id := range s.IDs() {
+		switch {
+		case slices.Contains(ids, id):
+		case i < len(s.Examples):
+			rest.Examples = append(rest.Examples, s.Examples[i])
+		default:
+			rest.Invariants = append(rest.Invariants, s.Invariants[i-len(s.Examples)])
+		}
+	}
+	return &rest
 }
 
 // Input returns the input of that name, or nil.

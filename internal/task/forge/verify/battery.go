@@ -63,6 +63,7 @@ type Battery struct {
 	Properties []string // the names of their check_ functions
 	Questions  []string // what their author found left open
 	Cases      int
+	Alone      bool // set to fail code that defines a class besides the spec's
 
 	v               *Verifier
 	spec            *spec.Spec
@@ -160,7 +161,7 @@ func (t *Trial) Passed() bool { return len(t.Checks.Failed()) == 0 }
 
 // run has a node called on the cases. Its process learns nothing else.
 func (b *Battery) run(ctx context.Context, node *Node, trial sandbox.Trial) (result []byte, reason string, err error) {
-	parts, err := b.v.call(ctx, request{Op: "run", Node: node, Class: b.spec.Class, trial: trial}, nil, 1, b.cases)
+	parts, err := b.v.call(ctx, request{Op: "run", Node: node, Class: b.spec.Class, Alone: b.Alone, trial: trial}, nil, 1, b.cases)
 	if err != nil {
 		reason, err = failed(err)
 		return nil, reason, err

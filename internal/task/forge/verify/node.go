@@ -116,6 +116,8 @@ type Survey struct {
 	Touches []Touch  `json:"touches"`
 }
 
+func emptySurvey() Survey { return Survey{Imports: []string{}, Touches: []Touch{}} }
+
 // A Touch is a line that may reach outside the node.
 type Touch struct {
 	Kind string `json:"kind"` // files, processes, network or hidden code
@@ -130,7 +132,7 @@ func (v *Verifier) survey(ctx context.Context, node *Node) (_ Survey, hashes boo
 	reply := struct {
 		Survey
 		Hashes bool
-	}{Survey: Survey{Imports: []string{}, Touches: []Touch{}}}
+	}{Survey: emptySurvey()}
 	_, err = v.call(ctx, request{Op: "survey", Node: node}, &reply, 0)
 	_, err = failed(err)
 	return reply.Survey, reply.Hashes, err

@@ -16,8 +16,20 @@ type Report struct {
 	Classes []string `json:"classes"`
 	Checks  Checks   `json:"checks"`
 	Mutants *Mutants `json:"mutants,omitempty"` // for a node that passed examples or checks
+	// Reference says whether the checks have a reference implementation, and
+	// Questions what their author found left open.
+	Reference bool     `json:"reference"`
+	Questions []string `json:"open_questions,omitempty"`
 	Survey
 	Sandbox sandbox.Confinement `json:"sandbox"`
+
+	Defined int        `json:"-"` // how many classes the code defines
+	Tried   *spec.Spec `json:"-"` // what the last class was held to, be it only its own declaration
+}
+
+// Unusable returns the report of a node whose files or checks could not be read.
+func (v *Verifier) Unusable(why error) *Report {
+	return &Report{Classes: []string{}, Checks: failing("loads", why.Error()), Survey: emptySurvey(), Sandbox: v.Confinement}
 }
 
 // Subject is a node and what to hold it to. All but Node are optional.
@@ -48,6 +60,7 @@ func (v *Verifier) Verify(ctx context.Context, subject Subject) (*Report, error)
 		report.Checks = failing("loads", reason)
 		return report, err
 	}
+	report.Defined = len(loaded.Classes)
 	classes, err := subject.choose(loaded.Classes)
 	if err != nil {
 		return nil, err
@@ -105,7 +118,8 @@ func (v *Verifier) verifyClass(ctx context.Context, subject Subject, class *spec
 	if err != nil {
 		return nil, err
 	}
-	report.Classes = append(report.Classes, class.Class)
+	report.Classes, report.Tried = append(report.Classes, class.Class), class
+	report.Reference, report.Questions = battery.Reference, battery.Questions
 	if trial.Passed() && (subject.Checks != "" || len(class.Examples) > 0) {
 		report.Mutants, err = battery.Mutate(ctx, trial)
 	}

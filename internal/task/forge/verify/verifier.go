@@ -33,6 +33,13 @@ func Open(ctx context.Context, options sandbox.Options) (*Verifier, error) {
 	return &Verifier{box}, nil
 }
 
+// Warm starts the interpreter ahead of the first node, so that importing torch
+// overlaps with other waiting.
+func (v *Verifier) Warm(ctx context.Context) error {
+	_, _, err := v.survey(ctx, Source(""))
+	return err
+}
+
 // A request is the head of a message to the harness.
 type request struct {
 	Op        string     `json:"op"`
@@ -42,6 +49,7 @@ type request struct {
 	Declared  bool       `json:"declared"` // the spec was written, not read off the node
 	Checks    string     `json:"checks,omitempty"`
 	Whole     bool       `json:"whole,omitempty"`     // return large tensors in full
+	Alone     bool       `json:"alone,omitempty"`     // the code must define no other class
 	Elsewhere bool       `json:"elsewhere,omitempty"` // the baseline is the same node in another process
 
 	trial sandbox.Trial

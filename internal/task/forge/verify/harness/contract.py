@@ -90,6 +90,10 @@ class Contract:
             numeric = port["type"] in ("INT", "FLOAT") and isinstance(default, (int, float))
             if numeric and not port.get("min", default) <= default <= port.get("max", default):
                 self.findings.note("declaration", f"the default of {port['name']} is outside its limits")
+            wanted: dict[str, Any] = next((p for p in self.spec["inputs"] if p["name"] == port["name"]), {})
+            for key in ("default", "min", "max", "choices"):
+                if key in wanted and port.get(key) != wanted[key]:
+                    self.findings.note("declaration", f"{port['name']} has {key} {port.get(key)!r}, not {wanted[key]!r}")
         for side, describe in (("inputs", "{name} {type}"), ("outputs", "{type}")):
             got, want = ([describe.format_map(port) for port in source[side]] for source in (interface, self.spec))
             same = sorted(got) == sorted(want) if side == "inputs" else got == want

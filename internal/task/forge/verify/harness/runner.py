@@ -148,6 +148,8 @@ def run(head: dict[str, Any], parts: list[bytes]) -> wire.Reply:
     classes = load(head["node"])
     if head["class"] not in classes:
         raise LookupError(f"it defines {', '.join(classes)}, not {head['class']}")
+    if head.get("alone") and len(classes) > 1:
+        raise LookupError(f"it defines {', '.join(classes)}, not {head['class']} alone")
     cls = classes[head["class"]]
     caller = Caller(cls, math.inf if head.get("whole") else wire.WHOLE)
     outcomes = [caller.attempt(case) for case in wire.loads(parts[0])]
