@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) serverCommand() *cobra.Command {
-	return group("server", "Add, change and check ComfyUI servers", "  comfysmith server add --id local --url http://127.0.0.1:8188",
+	return group("server", "Add, check, start and stop ComfyUI servers", "  comfysmith server add --id local --url http://127.0.0.1:8188",
 		a.serverListCommand(),
 		a.serverStatusCommand(),
 		a.serverStatsCommand(),
@@ -23,6 +23,9 @@ func (a *app) serverCommand() *cobra.Command {
 		a.serverSwitchCommand("enable", "List a server's skills again", true),
 		a.serverSwitchCommand("disable", "Leave a server's skills out of the list", false),
 		a.serverRemoveCommand(),
+		a.serverStartCommand(),
+		a.serverStopCommand(),
+		a.serverRestartCommand(),
 	)
 }
 

@@ -75,13 +75,17 @@ func PythonOf(dir string) string {
 func (o *operation) isLocal() bool { return loopback.URL(o.client.URL()) }
 
 // installation settles what to run: the request's wishes, then the server's entry,
-// then what ran before, then the environment.
-func (o *operation) installation(previous Installation) (Installation, error) {
+// then what last ran at its address, then the environment.
+func (o *operation) installation() (Installation, error) {
 	if !o.isLocal() {
 		return Installation{}, fault.New(NotConfigured, "%s is not on this machine", o.client.URL()).
 			WithHint("only a server at 127.0.0.1 or localhost can be started from here")
 	}
-	chosen := o.Use.or(Configured(o.server)).or(previous).or(Installation{Dir: os.Getenv("COMFYUI_DIR"), Python: os.Getenv("COMFYUI_PYTHON")})
+	chosen := o.Use.or(Configured(o.server))
+	if chosen.Dir == "" && o.process != nil {
+		chosen = chosen.or(o.process.Installation)
+	}
+	chosen = chosen.or(Installation{Dir: os.Getenv("COMFYUI_DIR"), Python: os.Getenv("COMFYUI_PYTHON")})
 	if chosen.Dir == "" {
 		return chosen, fault.New(NotConfigured, "server %q does not say where its ComfyUI is", o.server.ID).
 			WithHint("name the folder once: `server start --comfyui DIR`")
@@ -114,8 +118,8 @@ func (o *operation) installation(previous Installation) (Installation, error) {
 }
 
 // launch starts the process and waits for it to answer.
-func (o *operation) launch(ctx context.Context, previous Installation) error {
-	chosen, err := o.installation(previous)
+func (o *operation) launch(ctx context.Context) error {
+	chosen, err := o.installation()
 	if err != nil {
 		return err
 	}

@@ -67,15 +67,19 @@ type Result struct {
 // answers. The server outlives the caller.
 func Start(ctx context.Context, ws *workspace.Workspace, request Request) (*Result, error) {
 	return operate(ctx, ws, request, func(o *operation) (string, error) {
-		if _, err := o.queue(ctx); err == nil {
+		switch _, err := o.queue(ctx); {
+		case err == nil:
+			if !o.Use.empty() {
+				o.say("it runs already, so the folder, Python and flags are not applied; `server restart` takes them too")
+			}
 			return AlreadyRunning, nil
-		} else if o.process.alive() { // it is still starting
+		case o.process.alive(): // it is still starting
 			return Started, o.awaitAnswer(ctx)
-		} else if !comfy.Down(err) && o.isLocal() {
+		case !comfy.Down(err) && o.isLocal():
 			return "", fault.New(StartFailed, "something is at %s already: %w", o.client.URL(), err).
 				WithHint("stop it, or give this server another port")
 		}
-		return Started, o.launch(ctx, Installation{})
+		return Started, o.launch(ctx)
 	})
 }
 
@@ -99,17 +103,16 @@ func Stop(ctx context.Context, ws *workspace.Workspace, request Request) (*Resul
 func Restart(ctx context.Context, ws *workspace.Workspace, request Request) (*Result, error) {
 	return operate(ctx, ws, request, func(o *operation) (string, error) {
 		if o.process.alive() {
-			previous := o.process.Installation
-			if _, err := o.installation(previous); err != nil { // found out before the server is gone
+			if _, err := o.installation(); err != nil { // found out before the server is gone
 				return "", err
 			}
 			if err := o.stop(ctx); err != nil {
 				return "", err
 			}
-			return Restarted, o.launch(ctx, previous)
+			return Restarted, o.launch(ctx)
 		}
 		if _, err := o.queue(ctx); comfy.Down(err) {
-			return Started, o.launch(ctx, Installation{})
+			return Started, o.launch(ctx)
 		}
 		return Restarted, o.reboot(ctx)
 	})
