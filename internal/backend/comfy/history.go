@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"time"
 
 	"comfysmith/internal/base/jsontree"
 )
@@ -18,6 +19,7 @@ type Record struct {
 	Interrupted bool
 	Targets     []string        // the output nodes that the server agreed to run
 	Cached      []string        // nodes whose earlier results were used
+	Duration    time.Duration   // from its start to its end; 0 if the server does not say
 	Raw         *jsontree.Value // the whole entry, without credentials
 }
 
@@ -71,7 +73,12 @@ func ParseRecord(entry *jsontree.Value) *Record {
 			r.addOutput(node, key, values)
 		}
 	}
-	for _, message := range entry.Get("status").Get("messages").Items() {
+	messages := entry.Get("status").Get("messages")
+	began, _ := messages.At(0).At(1).Get("timestamp").Int()
+	if ended, _ := messages.At(messages.Len() - 1).At(1).Get("timestamp").Int(); began > 0 && ended > began {
+		r.Duration = time.Duration(ended-began) * time.Millisecond
+	}
+	for _, message := range messages.Items() {
 		switch data := message.At(1); message.At(0).Str() {
 		case "execution_cached":
 			r.Cached = data.Get("nodes").Strings()

@@ -19,6 +19,9 @@ const (
 	logWitness     = "log"     // the time of the newest log line, where history is empty
 )
 
+// HistoryWitness is the witness that a prompt in the server's history makes.
+func HistoryWitness(promptID string) Witness { return Witness(historyWitness + ":" + promptID) }
+
 // Witness picks a witness. It fails only if the server cannot be asked at all.
 func (c *Client) Witness(ctx context.Context) (Witness, error) {
 	newest, err := c.newestRecords(ctx, 1)
@@ -26,7 +29,7 @@ func (c *Client) Witness(ctx context.Context) (Witness, error) {
 		return "", err
 	}
 	if len(newest) > 0 {
-		return Witness(historyWitness + ":" + newest[0].Key), nil
+		return HistoryWitness(newest[0].Key), nil
 	}
 	lines, err := c.logLines(ctx)
 	if len(lines) == 0 {

@@ -44,11 +44,11 @@ func (s *Store) AddRun(ctx context.Context, run *Run, input RunInput) (bool, err
 	return err == nil, err
 }
 
-// UpdateRun stores a run's job id, state and record. It returns false, and stores
+// UpdateRun stores a run's ids, state and record. It returns false, and stores
 // nothing, if someone else updated the run since it was read.
 func (s *Store) UpdateRun(ctx context.Context, run *Run) (bool, error) {
-	result, err := s.DB.ExecContext(ctx, `UPDATE run SET job_id = $1, state = $2, has_outputs = $3, record = $4, revision = revision + 1
-		WHERE id = $5 AND revision = $6`, run.JobID, run.State, run.HasOutputs, run.Record, run.ID, run.Revision)
+	result, err := s.DB.ExecContext(ctx, `UPDATE run SET job_id = $1, state = $2, has_outputs = $3, record = $4, prompt_id = $5, revision = revision + 1
+		WHERE id = $6 AND revision = $7`, run.JobID, run.State, run.HasOutputs, run.Record, run.PromptID, run.ID, run.Revision)
 	if err != nil {
 		return false, err
 	}
@@ -71,6 +71,7 @@ func (s *Store) DropRunWorkflow(ctx context.Context, id int64) error {
 
 // A RunFilter selects runs. Its zero fields select everything.
 type RunFilter struct {
+	ID           int64
 	PromptID     string
 	PromptPrefix string
 	JobID        string
@@ -99,6 +100,9 @@ func (s *Store) Runs(ctx context.Context, filter RunFilter) ([]*Run, error) {
 			// The second half lets the planner use the indexes that leave out empty values.
 			conditions = append(conditions, column+" = "+bind(value), column+" <> ''")
 		}
+	}
+	if filter.ID != 0 {
+		conditions = append(conditions, "id = "+bind(filter.ID))
 	}
 	if prefix := filter.PromptPrefix; prefix != "" {
 		conditions = append(conditions, fmt.Sprintf("substr(prompt_id, 1, %d) = %s", len(prefix), bind(prefix)))

@@ -1,0 +1,58 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/task/workspace"
+)
+
+func (j *Job) waitAndCollect(ctx context.Context, dir string, timeoutSeconds float64) error {
+	waiting := ctx
+	if timeoutSeconds > 0 {
+		var stop context.CancelFunc
+		waiting, stop = context.WithCancel(ctx)
+		defer stop()
+		defer time.AfterFunc(time.Duration(timeoutSeconds*float64(time.Second)), stop).Stop()
+	}
+	err := j.Wait(waiting)
+	if err != nil && ctx.Err() == nil && waiting.Err() != nil {
+		return j.leave(Timeout, "stopped waiting at the time limit")
+	}
+	if err != nil {
+		return err
+	}
+	return j.Collect(ctx, dir)
+}
+
+// conclude ends a task's work on the job, and says how to go on if it was cut short.
+func (j *Job) conclude(err error) error {
+	j.session.Close()
+	j.writeHistoryFile()
+	if errors.Is(err, context.Canceled) {
+		return j.leave(fault.Interrupted, "stopped waiting")
+	}
+	return err
+}
+
+func (j *Job) leave(code, what string) error {
+	if j.store != nil && j.row.ID == 0 || j.store == nil && j.Status == Prepared {
+		return fault.New(code, "%s; nothing was submitted", what)
+	}
+	return fault.New(code, "%s; the run is not cancelled", what).WithDetails(j.reference()).
+		WithHint("`comfysmith status %[1]s --wait` picks it up again, and `comfysmith cancel %[1]s` stops it", j.PromptID)
+}
+
+// outputDir returns the absolute form of a folder that a request names, if it names one.
+func outputDir(ws *workspace.Workspace, dir string) (string, error) {
+	if dir == "" {
+		return "", nil
+	}
+	if err := ws.Permit(dir); err != nil {
+		return "", err
+	}
+	return filepath.Abs(dir)
+}

@@ -1,0 +1,159 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"comfysmith/internal/backend/comfy"
+)
+
+// grace is how long a submission that nobody saw arrive may still be on its way.
+func grace() time.Duration {
+	if given, err := time.ParseDuration(os.Getenv("COMFYSMITH_GRACE")); err == nil && given > 0 {
+		return given
+	}
+	return 10 * time.Second
+}
+
+// look compares the run with the server once and stores what has changed. It
+// never submits. The queue is read before history, since a prompt moves from the
+// one to the other.
+func (j *Job) look(ctx context.Context) error {
+	if ready, err := j.catchUp(ctx); !ready {
+		return err
+	}
+	queue, err := j.session.client.Queue(ctx)
+	if err != nil {
+		return err
+	}
+	j.position = nil
+	if slices.Contains(queue.Running, j.PromptID) {
+		return j.found(ctx, Running)
+	}
+	if position := slices.Index(queue.Pending, j.PromptID); position >= 0 {
+		j.position = &position
+		return j.found(ctx, Queued)
+	}
+	if ended, err := j.readHistory(ctx); ended || err != nil {
+		return err
+	}
+	return j.missed(ctx)
+}
+
+// catchUp reads what others have stored, and reports whether the server is to be
+// asked: not about a run that has ended, was never sent, or is being posted now.
+func (j *Job) catchUp(ctx context.Context) (bool, error) {
+	if err := j.reload(ctx); err != nil {
+		return false, err
+	}
+	if j.Status == Submitting {
+		unlock, err := j.store.TryLock(ctx, j.lockName())
+		if unlock == nil {
+			return false, err
+		}
+		defer unlock()
+		if err := j.reload(ctx); err != nil {
+			return false, err
+		}
+	}
+	return j.Status == Lost || j.Status != Prepared && !j.Status.Ended(), nil
+}
+
+func (j *Job) found(ctx context.Context, state State) (err error) {
+	if j.Status != state {
+		_, err = j.update(ctx, func(r *record) { r.end(state, "", "") })
+	}
+	return err
+}
+
+// missed deals with a run that is in neither queue nor history.
+func (j *Job) missed(ctx context.Context) error {
+	switch {
+	case j.Status == Lost:
+		return nil
+	case j.Status != Submitting:
+		return j.lose(ctx, "ComfyUI at %s no longer knows the run: it restarted, or its queue or history was cleared")
+	case j.AbsentSince.IsZero():
+		_, err := j.update(ctx, func(r *record) { r.AbsentSince = time.Now() })
+		return err
+	case time.Since(j.AbsentSince) < grace():
+		return nil
+	}
+	// Had the prompt arrived, a server that has forgotten nothing would know it.
+	remembers, err := j.session.client.Remembers(ctx, j.Witness)
+	if err != nil {
+		return err
+	}
+	if !remembers || j.Cancelling {
+		return j.lose(ctx, "ComfyUI at %s does not know the run, and may have restarted since it was sent")
+	}
+	_, err = j.update(ctx, func(r *record) { r.Status = Prepared })
+	return err
+}
+
+// lose gives up on a run. The reason has a place for the server's address.
+func (j *Job) lose(ctx context.Context, reason string) error {
+	_, err := j.update(ctx, func(r *record) {
+		if r.Cancelling {
+			r.end(Cancelled, cancelledMessage, "")
+			return
+		}
+		r.end(Lost, fmt.Sprintf(reason, r.Address), "it may or may not have run, so it is not sent again unasked: repeat the command, with --retry-lost if it has a job id")
+	})
+	return err
+}
+
+const (
+	cancelledMessage = "the run was cancelled before it began"
+	silentServer     = "ComfyUI at %s stopped answering"
+)
+
+// readHistory stores the run's outcome if the server has one.
+func (j *Job) readHistory(ctx context.Context) (ended bool, err error) {
+	outcome, err := j.session.client.History(ctx, j.PromptID)
+	if outcome == nil {
+		return false, err
+	}
+	j.session.noteWitness(comfy.HistoryWitness(j.PromptID))
+	err = j.insist(ctx, func(r *record) {
+		if r.Outputs == nil {
+			r.settle(outcome)
+		}
+	})
+	if err == nil && j.store != nil {
+		err = j.store.DropRunWorkflow(ctx, j.row.ID)
+	}
+	return true, err
+}
+
+// settle takes over what the server's history says.
+func (r *record) settle(outcome *comfy.Record) {
+	r.Outputs, r.Texts = []Output{}, append([]comfy.Text{}, outcome.Texts...)
+	for _, file := range outcome.Files {
+		r.Outputs = append(r.Outputs, Output{File: file.File, MediaType: file.MediaType(), Node: file.Node})
+	}
+	r.Cached = len(outcome.Targets) > 0 && len(without(outcome.Targets, outcome.Cached)) == 0
+	if r.DurationMS = int(outcome.Duration.Milliseconds()); r.DurationMS == 0 && !r.Timestamp.IsZero() {
+		r.DurationMS = int(time.Since(r.Timestamp).Milliseconds())
+	}
+	r.end(Success, "", "")
+	switch dropped := without(r.Targets, outcome.Targets); {
+	case outcome.Interrupted:
+		r.end(Interrupted, "the run was interrupted", "")
+	case outcome.Failure != nil:
+		r.end(Failed, outcome.Failure.Error(), "`debug --run` looks for the cause; `logs show` has the server's traceback")
+		r.Failure = outcome.Failure
+	case r.NodeErrors.Len() > 0:
+		r.end(Partial, "the server dropped an output: "+strings.Join(comfy.ExplainNodeErrors(r.NodeErrors), "; "), "`debug` repairs what it can")
+	case len(outcome.Targets) > 0 && len(dropped) > 0:
+		r.end(Partial, "the server dropped the output of node "+strings.Join(dropped, ", "), "`logs show` has its reason")
+	}
+}
+
+func without(all, some []string) []string {
+	return slices.DeleteFunc(slices.Clone(all), func(id string) bool { return slices.Contains(some, id) })
+}

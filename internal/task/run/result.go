@@ -1,0 +1,152 @@
+package run
+
+import (
+	"time"
+
+	"comfysmith/internal/backend/comfy"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+)
+
+// The codes of this package's faults.
+const (
+	SubmitFailed         = "SUBMIT_FAILED" // nothing was queued
+	UploadFailed         = "UPLOAD_FAILED"
+	DownloadFailed       = "DOWNLOAD_FAILED"
+	ExecutionFailed      = "EXECUTION_FAILED"
+	ExecutionInterrupted = "EXECUTION_INTERRUPTED"
+	ExecutionPartial     = "EXECUTION_PARTIAL"
+	RunLost              = "RUN_LOST"
+	JobConflict          = "JOB_ID_CONFLICT" // the job id belongs to another request
+	Timeout              = "TIMEOUT"         // the wait ended; the run goes on
+)
+
+// A State is how far a run has come.
+type State string
+
+// A run passes through these in order, and may skip some.
+const (
+	Prepared   State = "prepared"   // recorded, and known not to be on the server
+	Submitting State = "submitting" // may or may not have reached the server
+	Queued     State = "queued"
+	Running    State = "running"
+)
+
+// A run ends in one of these. Only Lost can change, if the server turns up with the run.
+const (
+	Success     State = "success"
+	Partial     State = "partial" // it ran, but an output was dropped or its file is gone
+	Failed      State = "error"
+	Interrupted State = "interrupted"
+	Rejected    State = "rejected"  // the server did not take it
+	Cancelled   State = "cancelled" // withdrawn before it ran
+	Lost        State = "lost"      // it may have run, and the server cannot say
+)
+
+// These are answers, never stored.
+const (
+	Submitted State = "submitted" // from [Submit], for any run that has not ended
+	NotFound  State = "not_found"
+	Removed   State = "removed" // from [Cancel], for a run that had not begun
+)
+
+// Ended reports whether there is nothing more to wait for.
+func (s State) Ended() bool {
+	switch s {
+	case Prepared, Submitting, Queued, Running, Submitted:
+		return false
+	}
+	return true
+}
+
+// A Result is all that is known about a run.
+type Result struct {
+	Status   State  `json:"status"`
+	PromptID string `json:"prompt_id"`
+	Position *int   `json:"position,omitempty"` // while queued; 0 is next
+
+	Outputs []Output        `json:"outputs,omitzero"`
+	Texts   []comfy.Text    `json:"texts,omitzero"`
+	Seeds   *jsontree.Value `json:"seeds,omitempty"` // arguments that repeat the run's seeds
+	Cached  bool            `json:"cached"`          // the server computed nothing anew
+
+	Error      string          `json:"error,omitempty"`
+	Hint       string          `json:"hint,omitempty"`
+	Failure    *comfy.Failure  `json:"failure,omitempty"`     // the node that raised
+	ErrorType  string          `json:"error_type,omitempty"`  // ComfyUI's reason for rejecting the prompt
+	NodeErrors *jsontree.Value `json:"node_errors,omitempty"` // as ComfyUI gave them
+	Warnings   []string        `json:"warnings,omitempty"`
+
+	RunID      string          `json:"run_id,omitempty"` // the job id, else the prompt id
+	JobID      string          `json:"job_id"`
+	ServerID   string          `json:"server_id,omitempty"`
+	WorkflowID string          `json:"workflow_id,omitempty"` // the skill's or the file's name
+	SkillID    string          `json:"skill_id,omitempty"`
+	BatchID    string          `json:"batch_id,omitempty"`
+	Route      string          `json:"route,omitempty"` // set if another program submitted it
+	Timestamp  time.Time       `json:"timestamp,omitzero"`
+	DurationMS int             `json:"duration_ms"`
+	Args       *jsontree.Value `json:"args,omitempty"`
+}
+
+// An Output is a file that a run made.
+type Output struct {
+	comfy.File
+	MediaType string `json:"media_type"`
+	LocalPath string `json:"local_path,omitempty"`
+	Node      string `json:"node_id,omitempty"`
+	Gone      bool   `json:"gone,omitempty"` // the server lists it but no longer has it
+}
+
+// Err returns the fault of a run that ended without success, and nil for any other.
+func (r *Result) Err() error {
+	var code string
+	switch r.Status {
+	case Partial:
+		code = ExecutionPartial
+	case Failed:
+		code = ExecutionFailed
+	case Interrupted, Cancelled:
+		code = ExecutionInterrupted
+	case Rejected:
+		code = SubmitFailed
+	case Lost:
+		code = RunLost
+	default:
+		return nil
+	}
+	return fault.New(code, "%s", r.Error).WithHint("%s", r.Hint).WithDetails(r.reference())
+}
+
+// reference is what a program needs to ask about the run again.
+func (r *Result) reference() map[string]any {
+	return map[string]any{"prompt_id": r.PromptID, "status": r.Status}
+}
+
+// The kinds of [Event].
+const (
+	EventQueued        = "queued"
+	EventRunning       = "running"
+	EventStarted       = "started"
+	EventWarning       = "warning"
+	EventCached        = "cached"
+	EventNodeExecuting = "node_executing"
+	EventProgress      = "progress"
+	EventNodeCompleted = "node_completed"
+)
+
+// An Event is a step on the way to a result. Any may be missed.
+type Event struct {
+	Event       string          `json:"event"`
+	PromptID    string          `json:"prompt_id"`
+	Position    *int            `json:"position,omitempty"`
+	Message     string          `json:"message,omitempty"`
+	Nodes       []string        `json:"nodes,omitempty"` // those that are cached
+	Node        string          `json:"node,omitempty"`
+	NodeDisplay string          `json:"node_display,omitempty"`
+	Value       *jsontree.Value `json:"value,omitempty"` // a node's own progress, up to Max
+	Max         *jsontree.Value `json:"max,omitempty"`
+	Outputs     *jsontree.Value `json:"outputs,omitempty"`
+	NodesDone   int             `json:"nodes_done,omitempty"`
+	NodesTotal  int             `json:"nodes_total,omitempty"`
+}

@@ -1,0 +1,121 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"comfysmith/internal/backend/comfy"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+)
+
+// maxSends bounds how often one call posts a prompt that provably never arrives.
+const maxSends = 3
+
+// send posts a prepared run. It commits "submitting" first and holds the run's lock
+// until the reply is stored, so whoever finds that state and gets the lock knows
+// that the sender is dead or heard no reply.
+func (j *Job) send(ctx context.Context) error {
+	if j.sends++; j.sends > maxSends {
+		return j.reject(ctx, fault.New(SubmitFailed, "the prompt was sent %d times and never reached ComfyUI at %s", maxSends, j.Address).
+			WithHint("something between here and the server drops it; nothing ran"))
+	}
+	submission, witness, err := j.getReady(ctx)
+	if err != nil {
+		return err
+	}
+	unlock, err := j.store.Lock(ctx, j.lockName())
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	mine, err := j.update(ctx, func(r *record) { r.Status, r.Witness, r.AbsentSince = Submitting, witness, time.Time{} })
+	if !mine {
+		return err
+	}
+	j.watch()
+	receipt, err := j.session.client.Submit(ctx, submission)
+	switch {
+	case comfy.NotQueued(err):
+		return j.reject(ctx, err)
+	case err != nil:
+		j.warn("no reply to the submission; asking the server whether it arrived")
+		return ctx.Err()
+	}
+	return j.accept(ctx, receipt)
+}
+
+// getReady does side by side what must precede a submission.
+func (j *Job) getReady(ctx context.Context) (comfy.Submission, comfy.Witness, error) {
+	submission := comfy.Submission{PromptID: j.PromptID, Only: j.Only, Priority: j.Priority}
+	var witness comfy.Witness
+	var witnessErr, err error
+	var steps sync.WaitGroup
+	steps.Go(func() { witness, witnessErr = j.session.pickWitness(ctx) })
+	steps.Go(func() { submission.ClientID = j.session.listen(ctx) })
+	if j.store == nil {
+		j.store, err = j.session.ws.Store(ctx)
+	}
+	steps.Wait()
+	if witnessErr != nil {
+		return submission, "", recode(SubmitFailed, witnessErr)
+	}
+	if err != nil {
+		return submission, "", err
+	}
+	input, err := j.sent(ctx)
+	if err == nil {
+		submission.Prompt, err = jsontree.ParseString(input.Prompt)
+	}
+	if err == nil && input.Workflow != "" {
+		submission.Workflow, err = jsontree.ParseString(input.Workflow)
+	}
+	j.prompt = submission.Prompt
+	return submission, witness, err
+}
+
+func (j *Job) accept(ctx context.Context, receipt *comfy.Receipt) error {
+	sent := j.PromptID
+	err := j.insist(ctx, func(r *record) {
+		if r.Status == Submitting || r.Status == Prepared || r.Status == Lost {
+			r.end(Queued, "", "")
+		}
+		r.PromptID = receipt.PromptID // a gateway may choose its own
+		if receipt.NodeErrors.Len() > 0 {
+			r.NodeErrors = receipt.NodeErrors
+		}
+	})
+	if j.PromptID != sent {
+		j.session.unwatch(sent)
+		j.watch()
+	}
+	j.announce()
+	for _, cause := range comfy.ExplainNodeErrors(receipt.NodeErrors) {
+		j.warn("the server dropped an output: " + cause)
+	}
+	return err
+}
+
+// reject records that the server did not take the prompt.
+func (j *Job) reject(ctx context.Context, cause error) error {
+	_, err := j.update(ctx, func(r *record) {
+		r.end(Rejected, cause.Error(), fault.From(cause).Hint)
+		if rejected, ok := errors.AsType[*comfy.RejectedError](cause); ok {
+			r.end(Rejected, "ComfyUI rejected the workflow: "+cause.Error(), "`debug` repairs what it can")
+			r.ErrorType, r.NodeErrors = rejected.Reason.Get("type").Str(), rejected.NodeErrors
+		}
+	})
+	return err
+}
+
+// recode gives an error the code that a command's contract names, and keeps its hint.
+func recode(code string, err error) error {
+	if err == nil || errors.Is(err, context.Canceled) {
+		return err
+	}
+	recoded := fault.From(err)
+	recoded.Code = code
+	return recoded
+}

@@ -1,0 +1,137 @@
+package run
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"comfysmith/internal/backend/comfy"
+	"comfysmith/internal/backend/project"
+	"comfysmith/internal/task/workspace"
+)
+
+const (
+	// redialAfter spares a server behind a gateway without websockets a dial for each run.
+	redialAfter = 5 * time.Second
+	// witnessLife bounds how long a restart can go unnoticed before a submission.
+	// An outdated witness is safe: it can only turn a resend into a loss.
+	witnessLife = 2 * time.Second
+)
+
+// A Session is a connection to one server, whose websocket any number of runs
+// share. It is safe for concurrent use.
+type Session struct {
+	ws     *workspace.Workspace
+	server *project.Server
+	client *comfy.Client
+
+	dialing sync.Mutex // held while a socket is opened, and guards refused
+	refused time.Time
+
+	mu        sync.Mutex
+	socket    *comfy.Socket
+	watchers  map[string]chan comfy.Event // by prompt id
+	witness   comfy.Witness
+	witnessed time.Time
+}
+
+// Connect returns a session without touching the network.
+func Connect(ws *workspace.Workspace, server *project.Server) (*Session, error) {
+	client, err := ws.ClientOf(server)
+	return &Session{ws: ws, server: server, client: client, watchers: map[string]chan comfy.Event{}}, err
+}
+
+// Close drops the websocket. Runs go on without it.
+func (s *Session) Close() {
+	if socket := s.currentSocket(); socket != nil {
+		_ = socket.Close() // it may have broken already
+	}
+}
+
+func (s *Session) currentSocket() *comfy.Socket {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.socket
+}
+
+// listen opens the websocket unless it is open, and returns the client id to submit
+// with. Without a socket there is an id all the same: a cached run that has none
+// lists no outputs.
+func (s *Session) listen(ctx context.Context) string {
+	s.dialing.Lock()
+	defer s.dialing.Unlock()
+	if socket := s.currentSocket(); socket != nil {
+		return socket.ClientID
+	}
+	if time.Since(s.refused) > redialAfter {
+		socket, err := s.client.Listen(ctx)
+		if err == nil {
+			s.mu.Lock()
+			s.socket = socket
+			s.mu.Unlock()
+			go s.dispatch(socket)
+			return socket.ClientID
+		}
+		s.refused = time.Now()
+	}
+	return uuid.NewString()
+}
+
+// dispatch hands each event to its run until the socket closes. A run that falls
+// behind misses events, which polling makes up for.
+func (s *Session) dispatch(socket *comfy.Socket) {
+	for {
+		event, err := socket.Next(context.Background())
+		s.mu.Lock()
+		if err != nil {
+			s.socket, s.witness = nil, "" // the server may be restarting
+			s.mu.Unlock()
+			return
+		}
+		select {
+		case s.watchers[event.PromptID()] <- event:
+		default:
+		}
+		s.mu.Unlock()
+	}
+}
+
+// watch returns a prompt's events, until unwatch.
+func (s *Session) watch(promptID string) <-chan comfy.Event {
+	const backlog = 256
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.watchers[promptID] = make(chan comfy.Event, backlog)
+	return s.watchers[promptID]
+}
+
+func (s *Session) unwatch(promptID string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.watchers, promptID)
+}
+
+// pickWitness returns something that the server holds in memory now.
+func (s *Session) pickWitness(ctx context.Context) (comfy.Witness, error) {
+	s.mu.Lock()
+	witness, recent := s.witness, time.Since(s.witnessed) < witnessLife
+	s.mu.Unlock()
+	if witness != "" && recent {
+		return witness, nil
+	}
+	witness, err := s.client.Witness(ctx)
+	if comfy.Unreachable(err) || ctx.Err() != nil {
+		return "", err
+	}
+	// Any other refusal, the submission will meet and explain; or it goes without a witness.
+	s.noteWitness(witness)
+	return witness, nil
+}
+
+func (s *Session) noteWitness(witness comfy.Witness) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.witness, s.witnessed = witness, time.Now()
+}
