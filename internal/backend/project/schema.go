@@ -12,12 +12,14 @@ type Schema struct {
 	Tree *jsontree.Value
 }
 
-// A Parameter is a name under which a caller sets one input of one node.
+// A Target is one input of one node.
+type Target struct{ NodeID, Field string }
+
+// A Parameter is a name under which a caller sets an input, or several at once.
 type Parameter struct {
 	Name        string
 	Aliases     []string // other names for the same input
-	NodeID      string
-	Field       string
+	Targets     []Target // the first is node_id and field, which is all that comfyui-skill sets
 	Type        string // string, int, float, boolean or image
 	Required    bool
 	Exposed     bool // listed to callers; a hidden parameter can still be set
@@ -70,8 +72,7 @@ func (s *Schema) Parameters() []Parameter {
 		parameters = append(parameters, Parameter{
 			Name:        name,
 			Aliases:     entry.Get("aliases").Strings(),
-			NodeID:      entry.Get("node_id").Text(),
-			Field:       entry.Get("field").Text(),
+			Targets:     readTargets(entry),
 			Type:        cmp.Or(entry.Get("type").Str(), "string"),
 			Required:    entry.Get("required").True(),
 			Exposed:     switchedOn(entry.Get("exposed")),
@@ -80,6 +81,28 @@ func (s *Schema) Parameters() []Parameter {
 		})
 	}
 	return parameters
+}
+
+func readTargets(entry *jsontree.Value) []Target {
+	var targets []Target
+	for _, place := range append([]*jsontree.Value{entry}, entry.Get("also").Items()...) {
+		targets = append(targets, Target{place.Get("node_id").Text(), place.Get("field").Text()})
+	}
+	return targets
+}
+
+// SetTargets points a parameter's entry at one or more inputs, and returns it.
+func SetTargets(entry *jsontree.Value, targets ...Target) *jsontree.Value {
+	entry.Delete("also")
+	for i, target := range targets {
+		place := entry
+		if i > 0 {
+			place = jsontree.NewObject()
+			entry.EnsureArray("also").Append(place)
+		}
+		place.Set("node_id", jsontree.NewString(target.NodeID)).Set("field", jsontree.NewString(target.Field))
+	}
+	return entry
 }
 
 // Parameter finds a parameter by its name, else by an alias.

@@ -50,6 +50,7 @@ func (a *app) workflowCommand() *cobra.Command {
 	return group("workflow", "Import workflows as skills, and manage them", "  comfysmith workflow import portrait.json",
 		a.skillSwitchCommand("enable", "Let a skill run again", true),
 		a.skillSwitchCommand("disable", "Keep a skill from running", false),
+		a.skillSchemaCommand(),
 		a.skillRenameCommand(),
 		a.skillReorderCommand(),
 		a.skillDeleteCommand(),

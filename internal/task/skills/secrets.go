@@ -41,7 +41,7 @@ func blankSecrets(prompt, schema *jsontree.Value) (blanked []string) {
 	}
 	for _, list := range []string{"parameters", "ui_parameters"} {
 		for _, entry := range schema.Get(list).Members() {
-			for _, key := range []string{"default", "example", "current_value"} {
+			for _, key := range valueKeys() {
 				if held := entry.Get(key).Str(); held != "" && (secretInput(entry.Get("field").Str()) || slices.Contains(secrets, held)) {
 					entry.Delete(key)
 				}
@@ -68,3 +68,6 @@ func hasIdlePackNode(editor *jsontree.Value) bool {
 
 // credentialKeys are the keys of a server's entry that hold secrets.
 func credentialKeys() []string { return []string{"auth", "comfy_api_key", "headers"} }
+
+// valueKeys are the keys of a parameter's entry that may repeat the input's value.
+func valueKeys() []string { return []string{"default", "example", "current_value"} }
