@@ -101,7 +101,7 @@ func (c *Canvas) renumber() {
 	c.lastNode = max(number(root.Get("last_node_id")), number(root.Get("state").Get("lastNodeId")))
 	c.lastLink = max(number(root.Get("last_link_id")), number(root.Get("state").Get("lastLinkId")))
 	taken := map[string]bool{}
-	for _, sheet := range append([]*Sheet{c.Root}, c.subgraphs...) {
+	for _, sheet := range c.sheets() {
 		for _, raw := range sheet.Raw.Get("nodes").Items() {
 			id := raw.Get("id").Text()
 			if taken[id] && sheet != c.Root {

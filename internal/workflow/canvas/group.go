@@ -90,24 +90,12 @@ func (n *Node) loadGroupInstance() {
 		}))
 	}
 
-	// Widgets that the definition also lists as inputs come after all others.
-	var early, late []*Widget
-	for _, inner := range n.Inner.Nodes {
-		list := &early
-		for _, w := range inner.Widgets {
-			if slot := inner.Slot(w.Name); w.Sent && slot != nil && slot.raw != nil {
-				if list = &late; slot.Link.From != InputSide {
-					list = new([]*Widget)
-				}
-			} else if w.Sent {
-				list = &early
-			}
-			*list = append(*list, w)
-		}
-		early = append(early, make([]*Widget, inner.Unnamed)...)
-	}
 	values := n.Raw.Get("widgets_values")
-	for index, inner := range append(early, late...) {
+	shown := n.Inner.shownWidgets()
+	if len(shown) > values.Len() { // classes have gained widgets since the group was made
+		shown = slices.DeleteFunc(shown, func(w *Widget) bool { return w != nil && w.index >= w.Node.Raw.Get("widgets_values").Len() })
+	}
+	for index, inner := range shown {
 		own := &Widget{Node: n, Value: values.At(index), index: index}
 		if inner != nil {
 			own.Name, own.Spec, own.Sent, own.Value = inner.Name, inner.Spec, inner.Sent, cmp.Or(own.Value, inner.Value)
@@ -119,4 +107,27 @@ func (n *Node) loadGroupInstance() {
 		n.Widgets = append(n.Widgets, own)
 	}
 	n.Misfit = values.Len() > 0 && values.Len() != len(n.Widgets)
+}
+
+// shownWidgets lists the inner widgets that a group node shows, with nil for those
+// of unknown classes. Widgets that the definition lists as inputs come last.
+func (s *Sheet) shownWidgets() []*Widget {
+	var early, late, linked []*Widget
+	for _, inner := range s.Nodes {
+		list := &early // a control goes where its widget went
+		for _, w := range inner.Widgets {
+			switch slot := inner.Slot(w.Name); {
+			case !w.Sent:
+			case slot == nil || !slot.Listed():
+				list = &early
+			case slot.Link.From == InputSide:
+				list = &late
+			default:
+				list = &linked
+			}
+			*list = append(*list, w)
+		}
+		early = append(early, make([]*Widget, inner.Unnamed)...)
+	}
+	return append(early, late...)
 }

@@ -73,7 +73,7 @@ func (s *Sheet) loadNode(index int, raw *jsontree.Value, depth int) (*Node, erro
 		return n, nil
 	}
 	n.Def = s.canvas.catalog.Class(n.Type)
-	n.Role = roleOf(n, s.canvas.catalog)
+	n.Role = RoleOf(n.Type, s.canvas.catalog)
 	n.loadWidgets()
 	n.loadSlots()
 	n.loadOutputs()

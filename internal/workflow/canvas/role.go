@@ -21,8 +21,9 @@ const (
 	Broadcaster      // offers its inputs to every unlinked input of their type
 )
 
-func roleOf(n *Node, cat *catalog.Catalog) Role {
-	switch n.Type {
+// RoleOf returns the role of a class's nodes.
+func RoleOf(class string, cat *catalog.Catalog) Role {
+	switch class {
 	case "Reroute", "Reroute (rgthree)":
 		return Reroute
 	case "PrimitiveNode":
@@ -34,7 +35,7 @@ func roleOf(n *Node, cat *catalog.Catalog) Role {
 	case "Anything Everywhere", "Anything Everywhere?", "Anything Everywhere3", "Prompts Everywhere":
 		return Broadcaster
 	}
-	if !cat.Has(n.Type) && isDecoration(n.Type) {
+	if !cat.Has(class) && isDecoration(class) {
 		return Decoration
 	}
 	return Worker

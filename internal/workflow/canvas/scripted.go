@@ -44,6 +44,11 @@ func (n *Node) loadScripted(saved *jsontree.Value) {
 		}
 	case "LoadImageOutput":
 		extra("refresh", -1, jsontree.NewString("refresh"))
+	case "Seed (rgthree)", "Seed Everywhere":
+		if n.Unnamed > 0 {
+			n.Unnamed = 0
+			extra("seed", 0, saved.At(0))
+		}
 	case "Power Lora Loader (rgthree)":
 		n.Widgets, n.Unnamed = nil, 0
 		for i, row := range saved.Items() {

@@ -5,7 +5,6 @@ package graph
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"sync"
@@ -48,6 +47,7 @@ const (
 	NeedsBrowser       = "needs_browser"       // a viewport, webcam or microphone
 	UnsetVariable      = "unset_variable"      // a Get node without its Set node
 	AmbiguousBroadcast = "ambiguous_broadcast" // an Everywhere node whose targets are not certain
+	NotDrawn           = "not_drawn"           // an input of a prompt that the editor has no place for
 )
 
 // A Mode says whether a node runs.
@@ -131,8 +131,8 @@ func (l Link) MarshalJSON() ([]byte, error) { return l.JSON().Bytes(), nil }
 
 // UnmarshalJSON reads ["4", 0] or [4, 0].
 func (l *Link) UnmarshalJSON(data []byte) error {
-	var value *jsontree.Value
-	if err := json.Unmarshal(data, &value); err != nil {
+	value, err := jsontree.Parse(data)
+	if err != nil {
 		return err
 	}
 	slot, ok := value.At(1).Int()

@@ -1,0 +1,138 @@
+package edit
+
+import (
+	"slices"
+
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/workflow/graph"
+)
+
+func (s *session) set(node, input string, value *jsontree.Value, detach bool) error {
+	n, err := s.input(node, input)
+	if err != nil {
+		return err
+	}
+	if value.IsNull() {
+		return invalid(`it needs "value"`)
+	}
+	in, spec := n.Input(input), n.Spec(input)
+	if link := graph.AsLink(value); link != nil && s.g.Node(s.id(link.Node)) != nil {
+		return invalid("%s is a link, not a value", value).WithHint(`use connect, or wrap a list as {"__value__": [...]}`)
+	}
+	if spec != nil && !spec.HasWidgetType() && (in == nil || in.Value == nil) {
+		return invalid("%s.%s takes a link of the type %s, not a value", n.ID, input, spec.Type).WithHint("use connect")
+	}
+	if in != nil && in.Link != nil && !detach && s.g.Source(in) != nil {
+		holder := s.g.Holder(in)
+		if holder == nil {
+			return invalid("%s is computed by node %s", in.Address(), in.Link.Node).WithHint(`change that node, or add "detach": true to cut the link`)
+		}
+		n, input, in = holder.Node, holder.Name, holder
+	}
+	value = graph.Unwrap(value)
+	if in != nil {
+		if value, err = merged(graph.Unwrap(in.Value), value); err != nil {
+			return err
+		}
+		for _, other := range s.g.Sharing(in) {
+			s.touch(other.Node.ID, other.Name)
+		}
+	}
+	s.write(n.ID, input)
+	return s.rebuild(s.writer.set(n, input, value, detach))
+}
+
+// merged returns what replaces a value. Some packs keep several settings in one
+// object, of which only those given change.
+func merged(old, value *jsontree.Value) (*jsontree.Value, error) {
+	switch {
+	case old.Kind() != jsontree.Object || old.Len() == 0:
+		return value, nil
+	case value.Kind() == jsontree.Bool && old.Get("on") != nil:
+		return old.Clone().Set("on", value), nil
+	case value.Kind() != jsontree.Object:
+		return nil, invalid("the input holds the settings %s, which %s would erase", old.Brief(120), value.Brief(40)).WithHint("give an object with the settings to change")
+	}
+	result := old.Clone()
+	for key, member := range value.Members() {
+		result.Set(key, member)
+	}
+	return result, nil
+}
+
+// write records that an operation gives an input its content outright.
+func (s *session) write(node, input string) {
+	s.touch(node, input)
+	s.written[place{node, input}] = true
+}
+
+func (s *session) connect(node, input string, from graph.Link) error {
+	n, err := s.input(node, input)
+	if err != nil {
+		return err
+	}
+	source, err := s.source(from)
+	if err != nil {
+		return err
+	}
+	if err := s.writer.own(n.ID, source.ID); err != nil {
+		return err
+	}
+	n, from.Node = s.g.Node(s.id(n.ID)), s.id(source.ID)
+	s.write(n.ID, input)
+	return s.rebuild(s.writer.connect(n, input, from))
+}
+
+// source finds the node of an output, and makes sure that it has that output.
+func (s *session) source(from graph.Link) (*graph.Node, error) {
+	n, err := s.node(from.Node)
+	if err == nil && (from.Slot < 0 || from.Slot >= len(n.Outputs) && (n.Def != nil || n.Box != nil)) {
+		err = invalid("node %s (%s) has no output %d", n.ID, n.Class, from.Slot).WithHint("it has %d, counted from 0", len(n.Outputs))
+	}
+	return n, err
+}
+
+func (s *session) disconnect(node, input string) error {
+	n, err := s.input(node, input)
+	if err != nil {
+		return err
+	}
+	if err := s.writer.own(n.ID); err != nil {
+		return err
+	}
+	s.touch(s.id(n.ID), input)
+	return s.rebuild(s.writer.disconnect(s.g.Node(s.id(n.ID)), input))
+}
+
+// A Setting gives an input a value.
+type Setting struct {
+	Input *graph.Input // one that holds a value; see [graph.Graph.Holder]
+	Value *jsontree.Value
+}
+
+// Assign returns the graph of a copy of the document with values set and their
+// controls fixed, as a record of one run. It checks nothing. The map gives the
+// ids of nodes that were renumbered.
+func Assign(g *graph.Graph, settings []Setting) (*graph.Graph, map[string]string, error) {
+	s, err := newSession(g)
+	if err != nil {
+		return nil, nil, err
+	}
+	// The choice of a dynamic combo decides which other inputs there are.
+	settings = slices.Clone(settings)
+	slices.SortStableFunc(settings, func(a, b Setting) int { return len(a.Input.Name) - len(b.Input.Name) })
+	for _, setting := range settings {
+		in := setting.Input
+		err := s.writer.set(s.g.Node(s.id(in.Node.ID)), in.Name, setting.Value, false)
+		if err != nil || in.Spec != nil && len(in.Spec.Branches) > 0 {
+			if err := s.rebuild(err); err != nil {
+				return nil, nil, err
+			}
+		}
+		if now := s.g.Node(s.id(in.Node.ID)).Input(in.Name); now != nil && now.Origin.Widget != nil {
+			now.Origin.Widget.Fix()
+		}
+	}
+	err = s.rebuild(nil)
+	return s.g, s.ids, err
+}

@@ -1,0 +1,164 @@
+package edit
+
+import (
+	"slices"
+
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/graph"
+)
+
+// A lane is an input of an inserted node and the output that hands it on.
+type lane struct {
+	from   graph.Link
+	input  string
+	output int
+}
+
+// insert puts a new node between an output and its readers. Where the class hands
+// on more than one thing, as a LoRA does the model and the text encoder, each goes
+// through it.
+func (s *session) insert(op Op) error {
+	if op.From == nil {
+		return invalid(`it needs "from", such as ["4", 0]`)
+	}
+	source, err := s.source(*op.From)
+	if err != nil {
+		return err
+	}
+	def, err := s.class(op.Class)
+	if err != nil {
+		return err
+	}
+	if _, _, err := s.split(def, op.Inputs); err != nil {
+		return err
+	}
+	lanes := s.lanes(def, graph.Link{Node: source.ID, Slot: op.From.Slot}, op.Inputs)
+	if len(lanes) == 0 {
+		output, _ := s.g.Output(graph.Link{Node: source.ID, Slot: op.From.Slot})
+		return invalid("%s has no free input for the %s of node %s", op.Class, output.Type, source.ID)
+	}
+	if op.Inputs = op.Inputs.Clone(); op.Inputs == nil {
+		op.Inputs = jsontree.NewObject()
+	}
+	for _, l := range lanes {
+		op.Inputs.Set(l.input, l.from.JSON())
+	}
+	id, err := s.add(op)
+	if err != nil {
+		return err
+	}
+	found := 0
+	for _, l := range lanes {
+		count, err := s.reroute(l, id, op.To)
+		if err != nil {
+			return err
+		}
+		found += count
+	}
+	if found < len(op.To) {
+		return invalid(`"to" names an input that does not read node %s`, source.ID).WithHint(`each entry is "NODE.input"`)
+	}
+	return nil
+}
+
+// lanes pairs a class's inputs with its outputs. The first lane carries from.
+func (s *session) lanes(def *catalog.Class, from graph.Link, given *jsontree.Value) []lane {
+	var lanes []lane
+	carried, _ := s.g.Output(from)
+	specs := def.Expand(given.Get)
+	givenLink := func(spec *catalog.Input) *graph.Link {
+		var link graph.Link
+		if value := given.Get(spec.Name); value == nil || value.Into(&link) != nil {
+			return nil
+		}
+		return &graph.Link{Node: s.id(link.Node), Slot: link.Slot}
+	}
+	free := func(slot int) bool { return !slices.ContainsFunc(lanes, func(l lane) bool { return l.output == slot }) }
+	outputFor := func(spec *catalog.Input) int {
+		if slot := def.OutputSlot(spec.Name); slot >= 0 && def.Outputs[slot].Type == spec.Type && free(slot) {
+			return slot
+		}
+		for slot, output := range def.Outputs {
+			if output.Type == spec.Type && free(slot) {
+				return slot
+			}
+		}
+		return -1
+	}
+
+	first := slices.IndexFunc(specs, func(spec *catalog.Input) bool { return givenLink(spec) != nil && *givenLink(spec) == from })
+	if first < 0 {
+		first = slices.IndexFunc(specs, func(spec *catalog.Input) bool {
+			return given.Get(spec.Name) == nil && (catalog.Compatible(carried.Type, spec.Type) || carried.Type == "" && !spec.IsWidget())
+		})
+	}
+	if first < 0 || len(def.Outputs) == 0 {
+		return nil
+	}
+	lanes = append(lanes, lane{from, specs[first].Name, max(outputFor(specs[first]), 0)}) // a converter hands on another type
+	for i, spec := range specs {
+		link, output := givenLink(spec), outputFor(spec)
+		if i == first || output < 0 || spec.IsWidget() {
+			continue
+		}
+		if slot := siblingOutput(s.g.Node(from.Node), spec, lanes); link == nil && slot >= 0 && spec.Required {
+			link = &graph.Link{Node: from.Node, Slot: slot}
+		}
+		if link != nil {
+			lanes = append(lanes, lane{*link, spec.Name, output})
+		}
+	}
+	return lanes
+}
+
+// siblingOutput finds a further output of the source for an input, or -1.
+func siblingOutput(source *graph.Node, spec *catalog.Input, lanes []lane) int {
+	for slot, output := range source.Outputs {
+		if output.Type == spec.Type && !slices.ContainsFunc(lanes, func(l lane) bool { return l.from == graph.Link{Node: source.ID, Slot: slot} }) {
+			return slot
+		}
+	}
+	return -1
+}
+
+// reroute makes a lane's readers read the new node, and counts them. Those that
+// feed the new node stay, since they would close a cycle.
+func (s *session) reroute(l lane, id string, only []string) (int, error) {
+	from, to := graph.Link{Node: s.id(l.from.Node), Slot: l.from.Slot}, graph.Link{Node: s.id(id), Slot: l.output}
+	feeding := s.g.Upstream(s.g.Node(to.Node))
+	var readers []*graph.Input
+	all := true
+	for _, in := range s.g.Readers(from.Node) {
+		chosen := len(only) == 0 || slices.ContainsFunc(only, func(address string) bool { return s.names(address, in) })
+		switch {
+		case *in.Link != from || in.Node.ID == to.Node:
+		case chosen && !slices.Contains(feeding, in.Node):
+			readers = append(readers, in)
+		default:
+			all = false
+		}
+	}
+	if all {
+		s.writer.divert(from, to)
+		if err := s.rebuild(nil); err != nil {
+			return 0, err
+		}
+	}
+	for _, in := range readers {
+		if now := s.g.Node(s.id(in.Node.ID)).Input(in.Name); now.Link == nil || now.Link.Node != s.id(id) {
+			if err := s.connect(in.Node.ID, in.Name, to); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return len(readers), nil
+}
+
+// names reports whether an address, "NODE.input" or "NODE", names an input.
+func (s *session) names(address string, in *graph.Input) bool {
+	if len(address) > len(in.Name) && address[len(address)-len(in.Name)-1:] == "."+in.Name {
+		address = address[:len(address)-len(in.Name)-1]
+	}
+	return s.id(address) == in.Node.ID
+}
