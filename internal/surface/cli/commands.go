@@ -21,5 +21,5 @@ func (a *app) addCommands(root *cobra.Command) {
 
 	section("Servers", a.serverCommand(), a.logsCommand())
 
-	section("Agents and set-up", a.serveCommand())
+	section("Agents and set-up", a.serveCommand(), a.installCommand())
 }

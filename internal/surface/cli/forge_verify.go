@@ -19,7 +19,7 @@ import (
 
 func (a *app) forgeVerifyCommand(shared *forgeFlags) *cobra.Command {
 	var request forge.VerifyRequest
-	var specFile, checksFile string
+	var tests forgeTests
 	command := &cobra.Command{
 		Use:   "verify NODE.py|DIR",
 		Short: "Test a node in the sandbox, with no model",
@@ -30,18 +30,11 @@ func (a *app) forgeVerifyCommand(shared *forgeFlags) *cobra.Command {
 			if request.Timeout <= 0 || request.MemoryMB <= 0 {
 				return fault.New(fault.Usage, "--timeout and --memory must be above zero")
 			}
-			spec, specErr := forgeText(specFile)
-			checks, checksErr := forgeText(checksFile)
-			err := errors.Join(specErr, checksErr)
-			if err != nil {
+			var err error
+			if request.Spec, request.Checks, err = tests.read(); err != nil {
 				return err
 			}
-			if specFile != "" {
-				if request.Spec, err = jsontree.Parse(spec); err != nil {
-					return fault.New(fault.InvalidFormat, "%s is not JSON: %w", specFile, err)
-				}
-			}
-			request.Path, request.Checks, request.Site, request.Consent = args[0], string(checks), shared.site, a.consent(shared.unconfined)
+			request.Path, request.Site, request.Consent = args[0], shared.site, a.consent(shared.unconfined)
 			report, err := forge.Verify(command.Context(), a.workspace(), request)
 			if err != nil {
 				return err
@@ -50,23 +43,50 @@ func (a *app) forgeVerifyCommand(shared *forgeFlags) *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&specFile, "spec", "", "a JSON `file` with the node's traits and worked examples")
-	flags.StringVar(&checksFile, "checks", "", "a Python `file` with a reference and check_ functions")
+	tests.add(command)
 	flags.StringVar(&request.Class, "class", "", "test only the class with this `name`")
 	flags.DurationVar(&request.Timeout, "timeout", sandbox.DefaultTime, "the limit of each trial; a third of it may be spent computing")
 	flags.IntVar(&request.MemoryMB, "memory", sandbox.DefaultMemoryMB, "the limit of each trial, in `MB`")
 	return command
 }
 
-// forgeText returns a text file as UTF-8, and nothing if none is named.
-func forgeText(name string) ([]byte, error) {
+// forgeTests are the files that come with a written node.
+type forgeTests struct{ spec, checks string }
+
+func (t *forgeTests) add(command *cobra.Command) {
+	command.Flags().StringVar(&t.spec, "spec", "", "a JSON `file` with the node's traits and worked examples")
+	command.Flags().StringVar(&t.checks, "checks", "", "a Python `file` with a reference and check_ functions")
+}
+
+func (t *forgeTests) read() (spec *jsontree.Value, checks string, err error) {
+	text, err := forgeText(t.spec)
+	if err == nil && t.spec != "" {
+		if spec, err = jsontree.Parse(text); err != nil {
+			err = fault.New(fault.InvalidFormat, "%s is not JSON: %w", t.spec, err)
+		}
+	}
+	if err == nil {
+		text, err = forgeText(t.checks)
+	}
+	return spec, string(text), err
+}
+
+// forgeFile returns a file's content, and nothing if none is named.
+func forgeFile(name string) ([]byte, error) {
 	if name == "" {
 		return nil, nil
 	}
 	data, err := os.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.New(fault.FileNotFound, "there is no file %s", name)
-	} else if err != nil {
+	}
+	return data, err
+}
+
+// forgeText is forgeFile for text, which it returns as UTF-8.
+func forgeText(name string) ([]byte, error) {
+	data, err := forgeFile(name)
+	if name == "" || err != nil {
 		return nil, err
 	}
 	if data, err = jsontree.Decode(data); err != nil || len(data) == 0 {

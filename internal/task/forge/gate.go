@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"comfysmith/internal/backend/home"
 	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/safefile"
 	"comfysmith/internal/task/forge/bank"
 	"comfysmith/internal/task/forge/spec"
 	"comfysmith/internal/task/forge/verify"
@@ -118,4 +121,26 @@ func (w *worker) mayExecute(v *verify.Verifier, code ...string) bool {
 	w.Job.Execution = &Execution{Question: exposure(v.Confinement), Open: v.Confinement.Open, Code: unseen, Hash: bank.Sum(strings.Join(unseen, "\x00"))}
 	w.await(StepExecution, w.Job.Execution.Question)
 	return false
+}
+
+// SaveViews moves the job's before and after pictures into files in the cache
+// folder, for a surface that shows paths.
+func (j *Job) SaveViews() error {
+	if j.Report == nil {
+		return nil
+	}
+	cache, err := home.Cache()
+	if err != nil {
+		return err
+	}
+	for i := range j.Report.Views {
+		if view := &j.Report.Views[i]; len(view.PNG) > 0 {
+			path := filepath.Join(cache, "forge", j.ID, fmt.Sprintf("%d-%s.png", i+1, view.Side))
+			if err := safefile.Write(path, view.PNG, 0o600); err != nil {
+				return err
+			}
+			view.Path, view.PNG = path, nil
+		}
+	}
+	return nil
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"net"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,8 +12,10 @@ import (
 	"comfysmith/internal/backend/home"
 	"comfysmith/internal/backend/sandbox"
 	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/loopback"
 	"comfysmith/internal/base/safefile"
 	"comfysmith/internal/task/forge/bank"
+	"comfysmith/internal/task/lifecycle"
 	"comfysmith/internal/task/workspace"
 )
 
@@ -30,17 +30,19 @@ type Site struct {
 	CustomNodes string `json:"custom_nodes,omitempty"`
 }
 
-// Resolve fills in what was not named: from the environment, from what
-// [Site.Remember] stored, from a server that runs on this machine, and from the
-// usual layouts. What stays unknown is empty.
+// Resolve fills in what was not named: from the environment, the server's entry
+// and what [Site.Remember] stored, then from a server that runs on this machine
+// and the usual layouts. What stays unknown is empty.
 func (s Site) Resolve(ctx context.Context, ws *workspace.Workspace) (Site, error) {
 	s, err := s.named()
 	if err != nil {
 		return s, err
 	}
 	s = s.or(Site{Python: cmp.Or(os.Getenv("NODEFORGE_PYTHON"), os.Getenv("COMFYUI_PYTHON")), CustomNodes: os.Getenv("NODEFORGE_CUSTOM_NODES")})
-	s = s.or(siteAt(os.Getenv("COMFYUI_DIR")))
-	if known := remembered(); s.CustomNodes == "" || s.CustomNodes == known.CustomNodes {
+	for _, known := range []Site{configured(ws), siteAt(os.Getenv("COMFYUI_DIR")), remembered()} {
+		if s.CustomNodes != "" && s.CustomNodes != known.CustomNodes {
+			known.Python = "" // it belongs to another ComfyUI
+		}
 		s = s.or(known)
 	}
 	if s.CustomNodes == "" {
@@ -63,7 +65,7 @@ func (s Site) named() (Site, error) {
 		return s, fault.New(fault.FileNotFound, "%s is not ComfyUI's folder", s.ComfyUI).WithHint("name the folder that holds custom_nodes")
 	}
 	s.ComfyUI = ""
-	return s.or(found), nil
+	return s.or(found).absolute(), nil
 }
 
 func siteAt(dir string) (s Site) {
@@ -104,13 +106,20 @@ func (s Site) absolute() Site {
 	return s
 }
 
-// siteOfServer asks a server on this machine where its folders are.
-func siteOfServer(ctx context.Context, ws *workspace.Workspace) Site {
-	client, err := ws.Client("")
+// configured is what the server's entry says.
+func configured(ws *workspace.Workspace) Site {
+	server, err := ws.ResolveServer("")
 	if err != nil {
 		return Site{}
 	}
-	if address, err := url.Parse(client.URL()); err != nil || (address.Hostname() != "localhost" && !net.ParseIP(address.Hostname()).IsLoopback()) {
+	installation := lifecycle.Configured(server)
+	return Site{Python: installation.Python}.or(siteAt(installation.Dir)).absolute()
+}
+
+// siteOfServer asks a server on this machine where its folders are.
+func siteOfServer(ctx context.Context, ws *workspace.Workspace) Site {
+	client, err := ws.Client("")
+	if err != nil || !loopback.URL(client.URL()) {
 		return Site{}
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
@@ -125,14 +134,11 @@ func siteOfServer(ctx context.Context, ws *workspace.Workspace) Site {
 // usualPython looks where ComfyUI's installers put Python, and then on the PATH.
 func (s Site) usualPython() string {
 	var places []string
-	for _, dir := range []string{filepath.Dir(s.CustomNodes), s.ComfyUI} {
-		for _, environment := range []string{".venv", "venv", "../python_embeded", "../.venv", "../venv"} {
-			for _, program := range []string{"bin/python", "Scripts/python.exe", "python.exe"} {
-				if dir != "" && dir != "." {
-					places = append(places, filepath.Join(dir, environment, program))
-				}
-			}
-		}
+	if s.CustomNodes != "" {
+		places = append(places, lifecycle.PythonOf(filepath.Dir(s.CustomNodes)))
+	}
+	if s.ComfyUI != "" {
+		places = append(places, lifecycle.PythonOf(s.ComfyUI))
 	}
 	for _, place := range append(places, "python3", "python") {
 		if path, err := exec.LookPath(place); err == nil {
