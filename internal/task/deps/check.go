@@ -1,0 +1,164 @@
+// Package deps finds the node packs and model files that a workflow needs and a
+// server lacks, and installs them with a person's consent.
+package deps
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"comfysmith/internal/backend/comfy"
+	"comfysmith/internal/backend/download"
+	"comfysmith/internal/backend/manager"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/task/workspace"
+	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/doc"
+	"comfysmith/internal/workflow/graph"
+)
+
+// ObjectInfoFailed is the fault of a server that answers, but not with its nodes.
+const ObjectInfoFailed = "OBJECT_INFO_FAILED"
+
+const sizeTimeout = 4 * time.Second
+
+// A CheckRequest names a workflow and the server to hold it against.
+type CheckRequest struct {
+	Workflow string        `json:"workflow,omitempty"` // a skill, a file, or whatever else [workspace.Workspace.Load] takes
+	Document *doc.Document `json:"document,omitempty"` // the workflow itself, in place of Workflow
+	Server   string        `json:"server,omitempty"`   // default: the skill's, else the workspace's
+}
+
+// A Report says what is missing and where to get it. Muted and bypassed nodes
+// need nothing.
+type Report struct {
+	IsReady        bool           `json:"is_ready"`
+	MissingNodes   []MissingNode  `json:"missing_nodes"`
+	MissingModels  []MissingModel `json:"missing_models"`
+	NodesRequired  int            `json:"total_nodes_required"` // classes, not nodes
+	NodesInstalled int            `json:"total_nodes_installed"`
+	Warnings       []string       `json:"warnings,omitempty"`
+}
+
+// Check holds a workflow against what a server has at this moment.
+func Check(ctx context.Context, ws *workspace.Workspace, request CheckRequest) (*Report, error) {
+	request, err := request.loaded(ctx, ws)
+	if err != nil {
+		return nil, err
+	}
+	report, err := request.check(ctx, ws)
+	if err == nil {
+		addSizes(ctx, report.MissingModels)
+	}
+	return report, err
+}
+
+// loaded returns the request with its Document and Server filled in.
+func (r CheckRequest) loaded(ctx context.Context, ws *workspace.Workspace) (CheckRequest, error) {
+	if r.Document != nil {
+		return r, nil
+	}
+	if r.Workflow == "" {
+		return r, fault.New(fault.InvalidArgs, "no workflow is named").WithHint("name a skill or a file")
+	}
+	skill, err := ws.Skill(r.Workflow)
+	if err != nil {
+		return r, err
+	}
+	prompt, err := skill.Workflow()
+	if err != nil {
+		return r, err
+	}
+	r.Document, r.Server = cmp.Or(skill.Editor(prompt), prompt), cmp.Or(r.Server, skill.ID.Server)
+	return r, nil
+}
+
+func (r CheckRequest) check(ctx context.Context, ws *workspace.Workspace) (*Report, error) {
+	cat, err := ws.FreshDefinitions(ctx, r.Server)
+	if err == nil && cat.Source != catalog.FromServer && cat.Source != catalog.FromFile {
+		err = whyNoDefinitions(ctx, ws, r.Server)
+	}
+	if err != nil {
+		return nil, err
+	}
+	g, err := graph.Build(r.Document, cat)
+	if err != nil {
+		return nil, err
+	}
+	return Missing(ctx, ws, g)
+}
+
+// whyNoDefinitions names the fault that the workspace passed over in favour of a copy.
+func whyNoDefinitions(ctx context.Context, ws *workspace.Workspace, server string) error {
+	client, err := ws.Client(server)
+	if err != nil {
+		return err
+	}
+	if _, err = client.Get(ctx, "/system_stats"); comfy.Unreachable(err) || ctx.Err() != nil {
+		return err
+	}
+	if err != nil {
+		return fault.New(ObjectInfoFailed, "cannot read the server's nodes: %w", err).WithHint("%s", fault.From(err).Hint)
+	}
+	return fault.New(ObjectInfoFailed, "%s did not send its node definitions", client.URL()).WithHint("a broken pack can cause this; see `logs show`")
+}
+
+// Missing is [Check] for a graph and the definitions that it was built with. It
+// asks no server. Against a list of signatures nothing can be called missing.
+func Missing(ctx context.Context, ws *workspace.Workspace, g *graph.Graph) (*Report, error) {
+	index, err := ws.PackIndex()
+	if err != nil {
+		return nil, err
+	}
+	s := &survey{graph: g, index: index, Report: &Report{MissingNodes: []MissingNode{}, MissingModels: []MissingModel{}}}
+	if g.Catalog.Partial {
+		s.Warnings = []string{"packs and models are unverified: the node definitions are not a server's"}
+		return s.Report, nil
+	}
+	s.findNodes(ctx)
+	s.findModels(ctx)
+	s.IsReady = len(s.MissingNodes)+len(s.MissingModels) == 0
+	return s.Report, ctx.Err()
+}
+
+// A survey is a report in the making.
+type survey struct {
+	*Report
+	graph *graph.Graph
+	index *manager.Index
+}
+
+// warn notes that one of Manager's lists could not be read. What is missing is
+// known without them.
+func (s *survey) warn(err error) {
+	if err != nil && !slices.Contains(s.Warnings, explained(err)) {
+		s.Warnings = append(s.Warnings, explained(err))
+	}
+}
+
+// explained is an error's message with its hint.
+func explained(err error) string {
+	if hint := fault.From(err).Hint; hint != "" {
+		return err.Error() + "; " + hint
+	}
+	return err.Error()
+}
+
+// addSizes asks the well-known hosts for the sizes that no list gave.
+func addSizes(ctx context.Context, models []MissingModel) {
+	ctx, cancel := context.WithTimeout(ctx, sizeTimeout)
+	defer cancel()
+	var asking sync.WaitGroup
+	for i := range models {
+		if model := &models[i]; model.URL != "" && model.Size == "" {
+			asking.Go(func() {
+				if size := download.New().Size(ctx, model.URL); size > 0 {
+					model.Size = download.FormatSize(size)
+				}
+			})
+		}
+	}
+	asking.Wait()
+}
