@@ -17,7 +17,7 @@ func (a *app) addCommands(root *cobra.Command) {
 
 	section("Skills", a.listCommand(), a.infoCommand(), a.workflowCommand(), a.bundleCommand())
 
-	section("Nodes and models", a.depsCommand(), a.findCommand(), a.nodesCommand(), a.modelFilesCommand(), a.forgeCommand())
+	section("Nodes and models", a.depsCommand(), a.findCommand(), a.nodesCommand(), a.modelFilesCommand(), a.forgeCommand(), a.researchCommand())
 
 	section("Servers", a.serverCommand(), a.logsCommand())
 

@@ -1,0 +1,171 @@
+package research
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"comfysmith/internal/backend/comfy"
+	"comfysmith/internal/backend/hivemind"
+	"comfysmith/internal/backend/home"
+	"comfysmith/internal/backend/llm"
+	"comfysmith/internal/task/workspace"
+	"comfysmith/internal/workflow/catalog"
+)
+
+const (
+	urlVariable = "HIVEMIND_API_URL"
+	keyVariable = "HIVEMIND_ANON_KEY"
+
+	serverTimeout = 10 * time.Second
+)
+
+// An inquiry is one request under way.
+type inquiry struct {
+	Request
+	ws     *workspace.Workspace
+	client *comfy.Client
+	words  []string
+}
+
+func (q *inquiry) text() string { return strings.Join(q.words, " ") }
+
+// usesServer is false where a catalog file stands in for a server that nobody named.
+func (q *inquiry) usesServer() bool { return q.ws.Catalog == "" || q.ws.URL+q.ws.Server+q.Server != "" }
+
+func notSearched(what string, why any) finding {
+	return finding{warnings: []string{fmt.Sprintf("%s not searched: %v", what, why)}}
+}
+
+// nodes offers every class's definition. A server has a page of docs for most, but
+// no way to search them, so only those of the likeliest classes are read.
+func (q *inquiry) nodes(ctx context.Context) finding {
+	cat, err := q.ws.Definitions(ctx, q.Server)
+	if err != nil {
+		return notSearched("node definitions were", err)
+	}
+	found := finding{searched: true}
+	classes := map[string]*catalog.Class{}
+	for class := range cat.All() {
+		d := q.describe(class)
+		found.documents, classes[d.URL] = append(found.documents, d), class
+	}
+	if cat.Partial {
+		found.warnings = append(found.warnings, "of the nodes, only the built-in ones' names and inputs were searched: their descriptions and docs need a running ComfyUI")
+	}
+	if cat.Partial || !q.usesServer() {
+		return found
+	}
+	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
+	defer cancel()
+	likeliest := q.rank(found.documents)
+	likeliest = likeliest[:min(len(likeliest), cmp.Or(q.Limit, DefaultLimit)+4)]
+	failures := make([]error, len(likeliest))
+	var reading sync.WaitGroup
+	for i, d := range likeliest {
+		reading.Go(func() { failures[i] = q.addDocs(ctx, d, classes[d.URL]) })
+	}
+	reading.Wait()
+	if err := cmp.Or(failures...); err != nil {
+		found.warnings = notSearched("node docs were", err).warnings
+	}
+	return found
+}
+
+func (q *inquiry) describe(class *catalog.Class) document {
+	var lines, outputs []string
+	for _, input := range class.Inputs {
+		facts := []string{input.Type}
+		if input.Min != nil && input.Max != nil {
+			facts = append(facts, input.Min.Text()+" to "+input.Max.Text())
+		}
+		if !input.NamesFile() && len(input.Choices) > 0 {
+			facts = []string{strings.Join(input.ChoiceNames(), ", ")}
+		}
+		if input.Default != nil && input.Default.Text() != "" {
+			facts = append(facts, "default "+input.Default.Brief(40))
+		}
+		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s (%s): %s", input.Name, strings.Join(facts, ", "), input.Options.Get("tooltip").Str()), ": "))
+	}
+	for _, output := range class.Outputs {
+		outputs = append(outputs, output.Name)
+	}
+	if len(outputs) > 0 {
+		lines = append(lines, "Gives "+strings.Join(outputs, ", ")+".")
+	}
+	title := class.Name
+	if class.DisplayName != class.Name {
+		title = class.DisplayName + " (" + class.Name + ")"
+	}
+	return document{
+		Source: Source{Kind: "node", Title: title, URL: q.client.URL() + "/object_info/" + url.PathEscape(class.Name)},
+		names:  strings.Join(slices.Concat([]string{title}, class.Aliases), " "), lead: class.Description, body: strings.Join(lines, "\n"),
+		curated: !class.Paid && !class.Deprecated,
+	}
+}
+
+// addDocs adds a class's page of docs, if it has one where the editor looks for it.
+func (q *inquiry) addDocs(ctx context.Context, d *document, class *catalog.Class) error {
+	name := url.PathEscape(class.Name)
+	routes := []string{"/docs/" + name + "/en.md"}
+	if pack, ok := strings.CutPrefix(class.Module, "custom_nodes."); ok {
+		folder := "/extensions/" + url.PathEscape(pack) + "/docs/"
+		routes = []string{folder + name + "/en.md", folder + name + ".md"}
+	}
+	for _, route := range routes {
+		page, err := q.client.GetBytes(ctx, route)
+		if comfy.Status(err) == http.StatusNotFound {
+			continue
+		}
+		if err == nil {
+			d.URL, d.body = q.client.URL()+route, d.body+"\n"+prose(string(page))
+		}
+		return err
+	}
+	return nil
+}
+
+func (q *inquiry) hivemind(ctx context.Context) finding {
+	if q.Local {
+		return finding{}
+	}
+	const what = "Hivemind was"
+	address, key, err := llm.Service(q.ws.Dir, urlVariable, keyVariable)
+	switch {
+	case err != nil:
+		return notSearched(what, err)
+	case address == "" && key == "":
+		return notSearched(what, "set "+keyVariable+" to the public key that its makers publish at "+hivemind.HomePage)
+	case address == "" && home.Offline():
+		return notSearched(what, "COMFYSMITH_OFFLINE is set")
+	}
+	client, err := hivemind.New(hivemind.Config{URL: address, Key: key, Log: q.ws.Log})
+	if err != nil {
+		return notSearched(what, err)
+	}
+	items := client.Search(ctx, byDistinction(q.words))
+	found := finding{searched: true}
+	for _, failure := range items.Failures {
+		found.warnings = append(found.warnings, "Hivemind was not fully searched: "+failure)
+	}
+	for _, item := range items.Items {
+		d := document{
+			Source: Source{Kind: item.Kind, Title: shorten(cmp.Or(item.Title, item.Kind), titleLength), URL: item.URL, Author: shorten(item.Author, titleLength)},
+			body:   item.Body, curated: item.Kind == hivemind.Distillation,
+		}
+		if item.Kind != hivemind.Message { // a message's title is only its channel
+			d.names = item.Title
+		}
+		if !item.Created.IsZero() {
+			d.Date = item.Created.Format(time.DateOnly)
+		}
+		found.documents = append(found.documents, d)
+	}
+	return found
+}
