@@ -131,3 +131,6 @@ func (g *Graph) Sharing(in *Input) []*Input {
 	}
 	return sharing
 }
+
+// InGroup reports whether the node is part of a group node.
+func (n *Node) InGroup() bool { return n.Box != nil && n.Box.Sheet.Group }

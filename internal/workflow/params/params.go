@@ -1,0 +1,151 @@
+// Package params finds the values that people change between runs, names them by
+// their role, and applies arguments to them.
+package params
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/graph"
+)
+
+// The types of parameters. An input file's type is its kind: see [Param.Upload].
+const (
+	String  = "string"
+	Int     = "int"
+	Float   = "float"
+	Boolean = "boolean"
+)
+
+// A Param is one argument of a workflow.
+type Param struct {
+	Name string `json:"name"`
+	// Role is the name without what tells it from others of its kind: "seed" for seed_2.
+	Role    string            `json:"role"`
+	Type    string            `json:"type"`
+	Targets []Target          `json:"targets"`
+	Default *jsontree.Value   `json:"default,omitempty"`
+	Min     *jsontree.Value   `json:"min,omitempty"`
+	Max     *jsontree.Value   `json:"max,omitempty"`
+	Choices []*jsontree.Value `json:"choices,omitempty"`
+	// Upload is "image", "audio", "video" or "file" if the value may be a local file.
+	Upload string `json:"upload,omitempty"`
+	// Random is set for a seed that each run draws anew unless it is given.
+	Random      bool     `json:"random,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Aliases     []string `json:"aliases,omitempty"`
+	Required    bool     `json:"required,omitempty"` // Bind does not enforce it
+}
+
+// A Target is an input that a parameter sets.
+type Target struct {
+	Node  string `json:"node"`
+	Input string `json:"input"`
+}
+
+// Of lists a graph's parameters, the most used first. Inputs with one role and
+// equal values, such as the width of a latent and of its scheduler, are one.
+func Of(g *graph.Graph) []Param {
+	type group struct{ role, value string }
+	params, index, taken := []Param{}, map[group]int{}, map[string]int{}
+	for _, c := range candidates(g) {
+		key := group{c.role, c.holder.Value.String()}
+		if c.input.Spec != nil && c.input.Spec.NamesFile() && uploadOf(c.input) != "" || rank(c.role) >= rank("lora_name") {
+			key.value = c.holder.Address() // two pictures stay two, whatever they are now
+		}
+		if i, grouped := index[key]; grouped {
+			params[i].Targets = append(params[i].Targets, Target{c.holder.Node.ID, c.holder.Name})
+			continue
+		}
+		p := Describe(g, c.input)
+		p.Role, p.Name = c.role, c.role
+		if own := Slug(cmp.Or(c.holder.Label, ownTitle(c.holder.Node))); taken[p.Name] > 0 && own != "" && own != c.role {
+			p.Name = c.role + "_" + strings.TrimPrefix(own, c.role+"_")
+		}
+		for base := p.Name; taken[p.Name] > 0; {
+			taken[base]++
+			p.Name = base + "_" + strconv.Itoa(taken[base])
+		}
+		taken[p.Name]++
+		index[key], params = len(params), append(params, p)
+	}
+	return params
+}
+
+// Describe returns the parameter for any one input, named "NODE.input".
+func Describe(g *graph.Graph, in *graph.Input) Param {
+	holder := cmp.Or(g.Holder(in), in)
+	p := Param{
+		Name: in.Address(), Role: in.Name, Type: typeOf(in.Spec, holder.Value), Targets: []Target{{holder.Node.ID, holder.Name}},
+		Default: graph.Unwrap(holder.Value), Upload: uploadOf(in), Random: isRandom(holder),
+		Description: cmp.Or(holder.Label, in.Name) + " of " + cmp.Or(ownTitle(holder.Node), in.Node.Name()),
+	}
+	if in.Spec != nil {
+		p.Min, p.Max = in.Spec.Min, in.Spec.Max
+	}
+	if p.Upload != "" {
+		p.Type = p.Upload
+	} else if in.Spec != nil {
+		p.Choices = in.Spec.Choices
+	}
+	return p
+}
+
+func uploadOf(in *graph.Input) string {
+	if in.Spec == nil || in.Spec.Type != catalog.Combo || in.Spec.Options.Get("image_folder").Str() == "output" {
+		return ""
+	}
+	if strings.HasPrefix(in.Node.Class, "VHS_Load") && strings.Contains(in.Node.Def.DisplayName, "Upload") && (in.Name == "video" || in.Name == "audio") {
+		return in.Name // this pack adds its upload buttons in the browser
+	}
+	return in.Spec.Upload()
+}
+
+func typeOf(spec *catalog.Input, value *jsontree.Value) string {
+	if spec != nil {
+		if typ, known := map[string]string{catalog.Int: Int, catalog.Float: Float, catalog.Boolean: Boolean, catalog.String: String}[spec.WidgetType()]; known {
+			return typ
+		}
+	}
+	_, whole := value.Big()
+	switch {
+	case whole:
+		return Int
+	case value.Kind() == jsontree.Number:
+		return Float
+	case value.Kind() == jsontree.Bool:
+		return Boolean
+	}
+	return String
+}
+
+// ownTitle is a node's title unless that is only its class's name.
+func ownTitle(n *graph.Node) string {
+	if n.Title == n.Class || n.Def != nil && n.Title == n.Def.DisplayName {
+		return ""
+	}
+	return n.Title
+}
+
+// Slug makes a title fit to be a parameter's name.
+func Slug(title string) string {
+	words := strings.FieldsFunc(strings.ToLower(title), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return strings.Join(words[:min(len(words), 5)], "_")
+}
+
+// Find returns the parameter with this name or alias.
+func Find(params []Param, name string) (Param, bool) {
+	i := slices.IndexFunc(params, func(p Param) bool { return p.Name == name })
+	if i < 0 {
+		i = slices.IndexFunc(params, func(p Param) bool { return slices.Contains(p.Aliases, name) })
+	}
+	if i < 0 {
+		return Param{}, false
+	}
+	return params[i], true
+}

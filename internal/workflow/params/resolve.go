@@ -1,0 +1,126 @@
+package params
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/workflow/edit"
+	"comfysmith/internal/workflow/graph"
+	"comfysmith/internal/workflow/tokens"
+)
+
+// maxSeed is the largest seed that is drawn. As in the editor, it is one that a
+// browser holds exactly.
+const maxSeed = 1 << 50
+
+// Resolved is a workflow with nothing left to chance.
+type Resolved struct {
+	// Graph is of the document with the arguments and seeds written in.
+	Graph  *graph.Graph
+	Prompt *jsontree.Value
+	// Seeds holds every seed by "NODE.input". Given as arguments, they repeat the run.
+	Seeds *jsontree.Value
+}
+
+// Resolve applies arguments, draws the random seeds, makes each {a|b} choice and
+// fills in dates. An argument's text is sent as it is, but for its choices.
+func Resolve(g *graph.Graph, bindings []Binding, now time.Time, rnd *rand.Rand) (*Resolved, error) {
+	var settings []edit.Setting
+	set := map[graph.Origin]bool{}
+	for _, b := range bindings {
+		settings, set[b.Input.Origin] = append(settings, edit.Setting{Input: b.Input, Value: stored(g, b, rnd)}), true
+	}
+	for _, n := range g.Nodes {
+		for _, in := range n.Inputs {
+			if n.Live() && isRandom(in) && !set[in.Origin] {
+				settings, set[in.Origin] = append(settings, edit.Setting{Input: in, Value: draw(readersOf(g, in), rnd)}), true
+			}
+		}
+	}
+	r := &Resolved{Graph: g, Seeds: jsontree.NewObject()}
+	oldIDs := map[string]string{}
+	if len(settings) > 0 {
+		var ids map[string]string
+		var err error
+		if r.Graph, ids, err = edit.Assign(g, settings); err != nil {
+			return nil, err
+		}
+		for old, id := range ids {
+			if g.Node(old) != nil {
+				oldIDs[id] = old
+			}
+		}
+	}
+	r.Prompt = r.Graph.Prompt()
+	for _, n := range r.Graph.Running() {
+		for _, in := range n.Inputs {
+			if text := expand(r.Graph, in, now, rnd); text != in.Value.Str() {
+				r.Prompt.Get(n.ID).Get("inputs").Set(in.Name, jsontree.NewString(text))
+			}
+			if holder := r.Graph.Holder(in); holder != nil && holder.Value != nil && IsSeed(in) {
+				r.Seeds.Set(cmp.Or(oldIDs[holder.Node.ID], holder.Node.ID)+"."+holder.Name, holder.Value)
+			}
+		}
+	}
+	for _, setting := range settings { // a drawn value may have any name
+		if isRandom(setting.Input) {
+			r.Seeds.Set(setting.Input.Address(), setting.Value)
+		}
+	}
+	return r, nil
+}
+
+// stored returns what the document must hold to send an argument.
+func stored(g *graph.Graph, b Binding, rnd *rand.Rand) *jsontree.Value {
+	if b.Random {
+		return draw(readersOf(g, b.Input), rnd)
+	}
+	if !b.Input.Template || b.Value.Kind() != jsontree.String || slices.ContainsFunc(readersOf(g, b.Input), func(in *graph.Input) bool { return !in.Template }) {
+		return b.Value
+	}
+	return jsontree.NewString(tokens.Escape(tokens.Choose(b.Value.Str(), rnd.IntN)))
+}
+
+// draw returns a seed that all the inputs allow.
+func draw(inputs []*graph.Input, rnd *rand.Rand) *jsontree.Value {
+	least, most := 0.0, float64(maxSeed)
+	for _, in := range inputs {
+		if in.Spec == nil {
+			continue
+		}
+		if limit, ok := in.Spec.Min.Float(); ok {
+			least = max(least, limit)
+		}
+		if limit, ok := in.Spec.Max.Float(); ok {
+			most = min(most, limit)
+		}
+	}
+	return jsontree.NewFloat(least + float64(rnd.Int64N(int64(max(most-least, 0))+1)))
+}
+
+// expand returns the text that an input sends in this run.
+func expand(g *graph.Graph, in *graph.Input, now time.Time, rnd *rand.Rand) string {
+	text := in.Value.Str()
+	switch {
+	case in.NamesOutput():
+		return tokens.Dates(text, now)
+	case !Chooses(g, in):
+		return text
+	case in.Template:
+		return tokens.Editor(text, rnd.IntN)
+	}
+	return tokens.Choose(text, rnd.IntN)
+}
+
+// Chooses reports whether each run picks among the {a|b} choices of an input's text.
+func Chooses(g *graph.Graph, in *graph.Input) bool {
+	if in.Template {
+		return in.Value.Equal(in.Origin.Widget.Value) && tokens.HasChoice(in.Value.Str())
+	}
+	return tokens.HasChoice(in.Value.Str()) && slices.ContainsFunc(readersOf(g, in), func(reader *graph.Input) bool {
+		return reader.Spec != nil && reader.Spec.Options.Get("dynamicPrompts").True()
+	})
+}
