@@ -11,6 +11,7 @@ import (
 	"comfysmith/internal/task/workspace"
 	"comfysmith/internal/workflow/catalog"
 	"comfysmith/internal/workflow/graph"
+	"comfysmith/internal/workflow/params"
 )
 
 // A Detail is all that a caller needs to run a skill.
@@ -76,7 +77,7 @@ func Describe(schema *project.Schema, g *graph.Graph) *jsontree.Value {
 	for _, p := range schema.Parameters() {
 		entries.Set(p.Name, p.Entry)
 		if in := InputAt(g, p.Targets[0]); in != nil {
-			describeInput(p.Entry, in)
+			describeInput(p.Entry, params.Describe(g, in))
 		}
 		if secretInput(p.Targets[0].Field) {
 			for _, key := range valueKeys() {
@@ -87,26 +88,23 @@ func Describe(schema *project.Schema, g *graph.Graph) *jsontree.Value {
 	return entries
 }
 
-func describeInput(entry *jsontree.Value, in *graph.Input) {
-	if in.Value != nil {
-		entry.Set("default", graph.Unwrap(in.Value))
-	}
-	if in.Spec == nil {
-		return
+func describeInput(entry *jsontree.Value, p params.Param) {
+	if p.Default != nil {
+		entry.Set("default", p.Default)
 	}
 	offer := func(key string, value *jsontree.Value) {
-		if own := entry.Get(key); value != nil && own.Text() == "" && own.Len() == 0 {
+		if !blank(value) && blank(entry.Get(key)) {
 			entry.Set(key, value)
 		}
 	}
-	offer("min", in.Spec.Min)
-	offer("max", in.Spec.Max)
-	if kind := in.Spec.Upload(); kind != "" {
-		offer("upload", jsontree.NewString(kind))
-	} else if len(in.Spec.Choices) > 0 {
-		offer("choices", jsontree.NewArray(slices.Clone(in.Spec.Choices)...))
-	}
+	offer("min", p.Min)
+	offer("max", p.Max)
+	offer("choices", jsontree.NewArray(slices.Clone(p.Choices)...))
+	offer("upload", jsontree.NewString(p.Upload))
 }
+
+// blank reports whether a value is absent, null, or an empty text or list.
+func blank(value *jsontree.Value) bool { return value.Text() == "" && value.Len() == 0 }
 
 // InputAt returns the input that a target names, or nil if g has none.
 func InputAt(g *graph.Graph, target project.Target) *graph.Input {
@@ -119,31 +117,6 @@ func InputAt(g *graph.Graph, target project.Target) *graph.Input {
 // TargetOf is the inverse of [InputAt].
 func TargetOf(in *graph.Input) project.Target {
 	return project.Target{NodeID: in.Node.ID, Field: in.Name}
-}
-
-// NewEntry returns an optional parameter's entry for an input that holds a value.
-func NewEntry(in *graph.Input) *jsontree.Value {
-	return project.SetTargets(jsontree.NewObject(), TargetOf(in)).
-		Set("required", jsontree.NewBool(false)).
-		Set("type", jsontree.NewString(schemaType(in))).
-		Set("description", jsontree.NewString(in.Name+" of "+in.Node.Name()))
-}
-
-// schemaType names an input's type as schemas do. The declaration wins over the
-// value, since a float of 8 is written as an integer.
-func schemaType(in *graph.Input) string {
-	if in.Spec != nil {
-		if in.Spec.Upload() == "image" {
-			return "image"
-		}
-		if name, ok := map[string]string{catalog.Int: "int", catalog.Float: "float", catalog.Boolean: "boolean", catalog.String: "string"}[in.Spec.Type]; ok {
-			return name
-		}
-	}
-	if _, whole := in.Value.Big(); whole {
-		return "int"
-	}
-	return cmp.Or(map[jsontree.Kind]string{jsontree.Number: "float", jsontree.Bool: "boolean"}[in.Value.Kind()], "string")
 }
 
 // An Input is a value of a skill's workflow that a parameter could set.
@@ -176,9 +149,10 @@ func Inputs(ctx context.Context, ws *workspace.Workspace, request Request) ([]In
 			if in.Value == nil {
 				continue
 			}
-			entry := NewEntry(in)
+			described := params.Describe(g, in)
+			entry := NewEntry(described)
 			if !secretInput(in.Name) {
-				describeInput(entry, in)
+				describeInput(entry, described)
 			}
 			inputs = append(inputs, Input{node.Class, node.Name(), entry, names[TargetOf(in)]})
 		}

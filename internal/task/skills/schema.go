@@ -12,6 +12,7 @@ import (
 	"comfysmith/internal/base/suggest"
 	"comfysmith/internal/task/workspace"
 	"comfysmith/internal/workflow/graph"
+	"comfysmith/internal/workflow/params"
 )
 
 // A SchemaRequest changes how a skill presents itself. A nil field changes nothing.
@@ -34,7 +35,8 @@ type ParameterEdit struct {
 	Required    *bool   `json:"required,omitempty"`
 	Exposed     *bool   `json:"exposed,omitempty"`
 	Description *string `json:"description,omitempty"`
-	// These narrow what a run accepts, and show an example. An empty text or list removes one.
+	// These guide callers and forms; a run checks the node's own limits.
+	// An empty text or list removes one.
 	Min     *jsontree.Value `json:"min,omitempty"`
 	Max     *jsontree.Value `json:"max,omitempty"`
 	Choices *jsontree.Value `json:"choices,omitempty"`
@@ -89,10 +91,11 @@ func (e ParameterEdit) apply(schema *project.Schema, g *graph.Graph) error {
 		if err != nil {
 			return err
 		}
+		entry := NewEntry(params.Describe(g, in))
 		if !found {
-			p = project.Parameter{Name: e.Name, Entry: NewEntry(in)}
+			p = project.Parameter{Name: e.Name, Entry: entry}
 		}
-		project.SetTargets(p.Entry, TargetOf(in)).Set("type", jsontree.NewString(schemaType(in)))
+		project.SetTargets(p.Entry, TargetOf(in)).Set("type", entry.Get("type"))
 	}
 	name := cmp.Or(e.Rename, p.Name)
 	if other, taken := schema.Parameter(name); taken && other.Name != p.Name {
@@ -135,7 +138,7 @@ func (e ParameterEdit) fill(entry *jsontree.Value) error {
 	}{{"min", e.Min, jsontree.Number}, {"max", e.Max, jsontree.Number}, {"choices", e.Choices, jsontree.Array}, {"example", e.Example, e.Example.Kind()}} {
 		switch {
 		case limit.value == nil:
-		case limit.value.Text() == "" && limit.value.Len() == 0:
+		case blank(limit.value):
 			entry.Delete(limit.key)
 		case limit.value.Kind() != limit.kind:
 			return fault.New(fault.InvalidArgs, "the %s of %s must be %s", limit.key, e.Name, limit.kind)

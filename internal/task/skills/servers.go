@@ -172,7 +172,7 @@ func move(server *project.Server, url string) (dropped []string) {
 		return nil
 	}
 	for _, key := range credentialKeys() {
-		if held := server.Entry.Get(key); held.Text() != "" || held.Len() > 0 {
+		if !blank(server.Entry.Get(key)) {
 			server.Entry.Delete(key)
 			dropped = append(dropped, key)
 		}
