@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"comfysmith/internal/backend/project"
+	"comfysmith/internal/task/importer"
 	"comfysmith/internal/task/skills"
 )
 
@@ -43,7 +44,7 @@ func (a *app) bundleExportCommand() *cobra.Command {
 }
 
 func (a *app) bundleImportCommand() *cobra.Command {
-	request := skills.ImportRequest{Imported: func(id project.ID) { a.event(importEvent{Event: "imported", Workflow: id.String()}) }}
+	request := skills.ImportRequest{Imported: func(id project.ID) { a.event(importer.Event{Event: "imported", Workflow: id.String()}) }}
 	command := &cobra.Command{
 		Use: "import FILE", Short: "Merge a bundle into the project", Example: "  comfysmith config import bundle.json --dry-run", Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -68,12 +69,4 @@ func (a *app) bundleImportCommand() *cobra.Command {
 	flags.BoolVar(&request.ApplyEnvironment, "apply-environment", false, "also take the default server, and existing servers' addresses and credentials")
 	flags.BoolVar(&request.NoOverwrite, "no-overwrite", false, "keep skills that exist")
 	return command
-}
-
-// An importEvent is a line of the stream of `config import` or `workflow import`.
-type importEvent struct {
-	Event      string `json:"event"`
-	Format     string `json:"format,omitempty"`
-	Workflow   string `json:"workflow,omitempty"`
-	WorkflowID string `json:"workflow_id,omitempty"`
 }

@@ -15,7 +15,7 @@ func (a *app) addCommands(root *cobra.Command) {
 
 	section("Running")
 
-	section("Skills", a.listCommand(), a.infoCommand(), a.workflowCommand(), a.bundleCommand())
+	section("Skills", a.listCommand(), a.infoCommand(), a.workflowCommand(), a.templatesCommand(), a.bundleCommand())
 
 	section("Nodes and models", a.depsCommand(), a.findCommand(), a.nodesCommand(), a.modelFilesCommand(), a.forgeCommand(), a.researchCommand())
 

@@ -48,6 +48,7 @@ func printSkills(w io.Writer, list []skills.Summary) {
 
 func (a *app) workflowCommand() *cobra.Command {
 	return group("workflow", "Import workflows as skills, and manage them", "  comfysmith workflow import portrait.json",
+		a.skillImportCommand(),
 		a.skillSwitchCommand("enable", "Let a skill run again", true),
 		a.skillSwitchCommand("disable", "Keep a skill from running", false),
 		a.skillSchemaCommand(),

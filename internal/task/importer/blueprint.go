@@ -1,0 +1,139 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/workflow/doc"
+)
+
+// A harness turns a blueprint, which is one subgraph with nothing connected, into
+// a workflow that runs: loaders feed its media inputs and savers keep its results.
+type harness struct {
+	root, instance     *jsontree.Value
+	lastNode, lastLink int
+	rows               map[int]int // how many nodes each column has
+}
+
+// completeBlueprint returns a blueprint with loaders and savers, and its
+// description. Any other document is returned as it is.
+func completeBlueprint(document *doc.Document, prefix string) (*doc.Document, string) {
+	nodes := document.Root.Get("nodes")
+	subgraphs := document.Root.Get("definitions").Get("subgraphs").Items()
+	i := slices.IndexFunc(subgraphs, func(s *jsontree.Value) bool { return s.Get("id").Str() == nodes.At(0).Get("type").Str() })
+	if nodes.Len() != 1 || i < 0 || nodes.At(0).Kind() != jsontree.Object {
+		return document, ""
+	}
+	document = document.Clone()
+	h := &harness{root: document.Root, instance: document.Root.Get("nodes").At(0), rows: map[int]int{}}
+	for _, level := range append([]*jsontree.Value{h.root}, subgraphs...) {
+		h.lastNode, h.lastLink = highestID(level.Get("nodes"), h.lastNode), highestID(level.Get("links"), h.lastLink)
+	}
+	h.instance.Set("pos", jsontree.MustParse("[0,0]"))
+	fed := false
+	for slot, input := range h.instance.Get("inputs").Items() {
+		if !fed || !optionalInput(subgraphs[i], input.Get("name").Str()) {
+			fed = h.load(slot, input) || fed
+		}
+	}
+	for slot, output := range h.instance.Get("outputs").Items() {
+		h.save(slot, output, prefix)
+	}
+	h.root.Set("last_node_id", jsontree.NewInt(h.lastNode)).Set("last_link_id", jsontree.NewInt(h.lastLink))
+	return document, subgraphs[i].Get("description").Str()
+}
+
+func highestID(list *jsontree.Value, highest int) int {
+	for _, item := range list.Items() {
+		id, _ := item.Get("id").Int()
+		highest = max(highest, id)
+	}
+	return highest
+}
+
+// optionalInput reports whether every socket that a subgraph's input feeds is
+// drawn as an optional one.
+func optionalInput(subgraph *jsontree.Value, name string) bool {
+	const hollow = "7"
+	var links []string
+	for _, input := range subgraph.Get("inputs").Items() {
+		if input.Get("name").Str() == name {
+			links = input.Get("linkIds").Strings()
+		}
+	}
+	for _, node := range subgraph.Get("nodes").Items() {
+		for _, input := range node.Get("inputs").Items() {
+			if slices.Contains(links, input.Get("link").Text()) && input.Get("shape").Text() != hollow {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// load feeds an input from a file, and reports whether its type has a loader.
+func (h *harness) load(slot int, input *jsontree.Value) bool {
+	typ, _, _ := strings.Cut(input.Get("type").Str(), ",")
+	loader, known := map[string][2]string{
+		"IMAGE": {"LoadImage", `["example.png","image"]`},
+		"MASK":  {"LoadImageMask", `["example.png","red","image"]`},
+		"VIDEO": {"LoadVideo", `["example.mp4","image"]`},
+		"AUDIO": {"LoadAudio", `["example.flac"]`},
+	}[typ]
+	if known {
+		node := h.add(-1, loader[0], jsontree.MustParse(loader[1]), "", typ)
+		h.connect(node.Set("title", cmp.Or(input.Get("label"), input.Get("name"))), 0, h.instance, slot)
+	}
+	return known
+}
+
+// save keeps an output, if its type can be saved or shown.
+func (h *harness) save(slot int, output *jsontree.Value, prefix string) {
+	from, typ := h.instance, output.Get("type").Str()
+	label := cmp.Or(output.Get("label").Str(), output.Get("name").Str())
+	if h.instance.Get("outputs").Len() > 1 {
+		prefix += "-" + workflowName(label)
+	}
+	if typ == "MASK" {
+		from = h.add(1, "MaskToImage", jsontree.NewArray(), "mask", "IMAGE")
+		h.connect(h.instance, slot, from, 0)
+		slot, typ = 0, "IMAGE"
+	}
+	saver, known := map[string][2]string{
+		"IMAGE": {"SaveImage", "images"}, "VIDEO": {"SaveVideo", "video"}, "AUDIO": {"SaveAudio", "audio"}, "MESH": {"SaveGLB", "mesh"},
+	}[typ]
+	switch {
+	case known:
+		h.connect(from, slot, h.add(2, saver[0], jsontree.NewArray(jsontree.NewString(prefix)), saver[1], ""), 0)
+	case slices.Contains([]string{"STRING", "INT", "FLOAT", "BOOLEAN", "BOUNDING_BOX"}, typ):
+		h.connect(from, slot, h.add(2, "PreviewAny", jsontree.NewArray(), "source", ""), 0)
+	}
+}
+
+// add places a node with at most one input, by its name, and one output, by its type.
+func (h *harness) add(column int, class string, values *jsontree.Value, input, output string) *jsontree.Value {
+	h.lastNode++
+	node := jsontree.MustParse(fmt.Sprintf(`{"id":%d,"type":%q,"pos":[%d,%d],"size":[320,320],"flags":{},"order":0,"mode":0,"inputs":[],"outputs":[],"properties":{}}`,
+		h.lastNode, class, column*480, h.rows[column]*380))
+	h.rows[column]++
+	if input != "" {
+		node.Get("inputs").Append(jsontree.MustParse(fmt.Sprintf(`{"name":%q}`, input)))
+	}
+	if output != "" {
+		node.Get("outputs").Append(jsontree.MustParse(fmt.Sprintf(`{"name":%q,"type":%q}`, output, output)))
+	}
+	h.root.Get("nodes").Append(node.Set("widgets_values", values))
+	return node
+}
+
+func (h *harness) connect(from *jsontree.Value, fromSlot int, to *jsontree.Value, toSlot int) {
+	h.lastLink++
+	output, input := from.Get("outputs").At(fromSlot), to.Get("inputs").At(toSlot)
+	output.EnsureArray("links").Append(jsontree.NewInt(h.lastLink))
+	input.Set("type", cmp.Or(input.Get("type"), output.Get("type")).Clone()).Set("link", jsontree.NewInt(h.lastLink))
+	h.root.EnsureArray("links").Append(jsontree.NewArray(jsontree.NewInt(h.lastLink),
+		from.Get("id").Clone(), jsontree.NewInt(fromSlot), to.Get("id").Clone(), jsontree.NewInt(toSlot), output.Get("type").Clone()))
+}

@@ -1,0 +1,175 @@
+// Package importer makes skills of workflows: from a file or a picture, a document
+// in memory, a server's saved workflows, or its templates and blueprints.
+package importer
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"strings"
+
+	"comfysmith/internal/backend/project"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/task/browse"
+	"comfysmith/internal/task/deps"
+	"comfysmith/internal/task/workspace"
+	"comfysmith/internal/workflow/doc"
+)
+
+// The codes of this package's faults.
+const (
+	ConversionFailed = "CONVERSION_FAILED"
+	NoWorkflows      = "NO_WORKFLOWS"
+	NoMatch          = "NO_MATCH"
+	TemplatesFailed  = "TEMPLATES_FAILED"
+	SubgraphsFailed  = "SUBGRAPHS_FAILED"
+)
+
+// Options are what all imports share.
+type Options struct {
+	Server      string `json:"server_id,omitempty"`
+	Type        string `json:"type,omitempty"` // image, audio or video: further inputs to expose
+	CheckDeps   bool   `json:"check_deps,omitempty"`
+	NoOverwrite bool   `json:"no_overwrite,omitempty"` // refuse a name that is taken
+
+	Progress func(Event) `json:"-"`
+}
+
+// An Event is a step of an import, as comfyui-skill streams it.
+type Event struct {
+	Event      string `json:"event"` // converting, importing or imported
+	Format     string `json:"format,omitempty"`
+	Workflow   string `json:"workflow,omitempty"`
+	WorkflowID string `json:"workflow_id,omitempty"`
+}
+
+// A Request gives one workflow: as a File, a Template or the Workflow itself.
+type Request struct {
+	Options
+	File     string        `json:"file,omitempty"`     // JSON, a media file or "-"
+	Template string        `json:"template,omitempty"` // an id from [Templates]
+	Workflow *doc.Document `json:"workflow,omitempty"`
+	// Name is the skill's, as WORKFLOW or SERVER/WORKFLOW. The default comes from
+	// the workflow's title or its file.
+	Name        string `json:"name,omitempty"`
+	Description string `json:"description,omitempty"`
+	Preview     bool   `json:"preview,omitempty"` // write nothing
+}
+
+// A Result is the skill that was made or, in a preview, would be.
+type Result struct {
+	project.ID
+	Format          doc.Format      `json:"format_detected"`
+	ParametersCount int             `json:"parameters_count"`
+	Parameters      *jsontree.Value `json:"parameters,omitempty"` // only in a preview
+	NodeCount       int             `json:"node_count"`
+	Path            string          `json:"path,omitempty"`
+	Preview         bool            `json:"preview,omitempty"`
+	Replaced        bool            `json:"replaced,omitempty"` // the skill existed
+	Deprecated      []Deprecated    `json:"deprecated_nodes,omitempty"`
+	Deps            *Deps           `json:"deps,omitempty"`
+	Warnings        []string        `json:"warnings,omitempty"`
+}
+
+// Deprecated is a node for whose class the server has a successor.
+type Deprecated struct {
+	NodeID   string          `json:"node_id"`
+	Old      string          `json:"old"`
+	New      *jsontree.Value `json:"new"` // the server's rules
+	NewClass string          `json:"new_class"`
+}
+
+// Deps is what the workflow lacks on its server, or why that is unknown.
+type Deps struct {
+	*deps.Report
+	Error string `json:"error,omitempty"`
+}
+
+// A source is a workflow with what is known about it.
+type source struct {
+	document      *doc.Document
+	file          string // where it was read, if that can be read again
+	name          string // a name to fall back on
+	origin, label string
+	description   string
+	described     bool // the user gave the description, so it replaces an old one
+	tags          []string
+}
+
+// Import saves a workflow as a skill. Over an existing skill it replaces the
+// workflow, and keeps the history and what the user changed in the schema.
+func Import(ctx context.Context, ws *workspace.Workspace, request Request) (*Result, error) {
+	if strings.Contains(request.Name, "/") {
+		id, err := project.ParseID(request.Name, "")
+		if err != nil {
+			return nil, err
+		}
+		request.Server, request.Name = id.Server, id.Workflow
+	}
+	j, err := begin(ws, request.Options)
+	if err != nil {
+		return nil, err
+	}
+	j.preview = request.Preview
+	from, err := request.source(ctx, j)
+	if err != nil {
+		return nil, err
+	}
+	if request.Description != "" {
+		from.description, from.described = request.Description, true
+	}
+	root := from.document.Root
+	title := cmp.Or(root.Get("workflow_name").Str(), root.Get("name").Str(), root.Get("title").Str(), from.name)
+	if from.document.Format == doc.Editor {
+		j.tell(Event{Event: "converting", Format: "editor→api"})
+	}
+	return j.take(ctx, project.ID{Server: j.serverID, Workflow: cmp.Or(request.Name, workflowName(title))}, from)
+}
+
+func (r Request) source(ctx context.Context, j *job) (*source, error) {
+	switch {
+	case r.File != "" && r.Template == "" && r.Workflow == nil:
+		document, err := j.ws.ReadFile(r.File, doc.Editor)
+		name := filepath.Base(r.File)
+		return &source{document: document, file: r.File, name: strings.TrimSuffix(name, filepath.Ext(name)), origin: "local_file", label: name}, err
+	case r.Template != "" && r.File == "" && r.Workflow == nil:
+		return fetchTemplate(ctx, j.server, r.Template)
+	case r.Workflow != nil && r.File == "" && r.Template == "":
+		return &source{document: r.Workflow, origin: "document"}, nil
+	}
+	return nil, fault.New(fault.InvalidArgs, "name exactly one source for the workflow").WithHint("give a FILE, --template ID or --from-server")
+}
+
+// A job is the setting of one or more imports.
+type job struct {
+	Options
+	ws       *workspace.Workspace
+	server   *browse.Connection
+	serverID string // whose folder takes the skills; with --url, server may be another
+	preset   []string
+	preview  bool
+}
+
+func begin(ws *workspace.Workspace, options Options) (*job, error) {
+	preset, known := presetFields(strings.ToLower(options.Type))
+	if !known {
+		return nil, fault.New(fault.InvalidArgs, "the type is image, audio or video, not %q", options.Type)
+	}
+	config, err := ws.Project().Config()
+	if err != nil {
+		return nil, err
+	}
+	j := &job{Options: options, ws: ws, serverID: cmp.Or(options.Server, ws.Server, config.DefaultServer()), preset: preset}
+	if _, err := config.Server(j.serverID); err != nil && len(config.Servers()) > 0 {
+		return nil, err
+	}
+	j.server, err = browse.Connect(ws, j.serverID)
+	return j, err
+}
+
+func (j *job) tell(event Event) {
+	if j.Progress != nil {
+		j.Progress(event)
+	}
+}

@@ -1,0 +1,115 @@
+package importer
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"comfysmith/internal/backend/comfy/comfytest"
+	"comfysmith/internal/backend/project"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/base/testenv"
+	"comfysmith/internal/task/skills"
+	"comfysmith/internal/task/workspace"
+	"comfysmith/internal/workflow/doc"
+)
+
+func newWorkspace(t *testing.T, url string) *workspace.Workspace {
+	testenv.Isolate(t)
+	ws := workspace.New(workspace.Options{Dir: t.TempDir(), URL: url})
+	t.Cleanup(func() { _ = ws.Close() })
+	return ws
+}
+
+func mustImport(t *testing.T, ws *workspace.Workspace, request Request) *project.Skill {
+	t.Helper()
+	result, err := Import(t.Context(), ws, request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	skill, err := ws.Skill(result.String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return skill
+}
+
+func inline(t *testing.T, text string) Request {
+	t.Helper()
+	document, err := doc.Parse([]byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Request{Workflow: document, Name: "a"}
+}
+
+func TestOldNamesSetTheSameInputs(t *testing.T) {
+	sample, ws := testenv.Shared(t, "skill-cli-sample"), newWorkspace(t, comfytest.New(t).URL)
+	old, _, err := project.At(sample).Skills("local")
+	if err != nil || len(old) == 0 {
+		t.Fatal(old, err)
+	}
+	for _, was := range old {
+		request := Request{File: filepath.Join(sample, "sources", was.ID.Workflow+".json")}
+		if was.ID.Workflow == "media" {
+			request.Type = "video"
+		}
+		skill := mustImport(t, ws, request)
+		prompt, _ := skill.Workflow()
+		for _, want := range was.Schema.Parameters() {
+			got, _ := skill.Schema.Parameter(want.Name)
+			if muted := prompt.Root.Get(want.Targets[0].NodeID) == nil; !muted && !slices.Equal(got.Targets, want.Targets) {
+				t.Errorf("%s: %s sets %v, want %v", was.ID, want.Name, got.Targets, want.Targets)
+			}
+		}
+	}
+}
+
+func TestImportOverComfyUISkillsSchemaKeepsItsNames(t *testing.T) {
+	ws := newWorkspace(t, comfytest.New(t).URL)
+	request := inline(t, `{"1":{"class_type":"EmptyImage","inputs":{"width":8,"height":8,"batch_size":1,"color":0}},
+		"2":{"class_type":"SaveImage","inputs":{"images":["1",0],"filename_prefix":"x"}}}`)
+	const entry = `{"node_id":"1","field":"width","type":"int","unit":"px"`
+	err := ws.Project().Save(project.ID{Server: "local", Workflow: "a"}, func(*project.Skill) (project.Contents, error) {
+		return project.Contents{Workflow: request.Workflow, Schema: &project.Schema{Tree: jsontree.MustParse(`{"mine":1.0,"parameters":{"w":` + entry + `}}}`)}}, nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	schema := mustImport(t, ws, request).Schema
+	if want := `{"mine":1.0,"parameters":{"w":` + entry + `,"aliases":["width"]},"height":`; !strings.HasPrefix(schema.Tree.String(), want) {
+		t.Errorf("got %s, want it to begin with %s", schema.Tree, want)
+	}
+}
+
+func TestValuesOfAMissingPackComeBackWithIt(t *testing.T) {
+	fake := comfytest.New(t)
+	ws := newWorkspace(t, fake.URL)
+	skill := mustImport(t, ws, inline(t, `{"nodes":[{"id":1,"type":"PackNode","widgets_values":[7]}],"links":[]}`))
+	level := func() string {
+		if err := skills.Complete(t.Context(), ws, skill); err != nil {
+			t.Fatal(err)
+		}
+		prompt, _ := skill.Workflow()
+		return prompt.Root.Get("1").Get("inputs").Get("level").Text()
+	}
+	if got := level(); got != "" {
+		t.Errorf("before the install, level is %s", got)
+	}
+	fake.Define("PackNode", `{"input":{"required":{"level":["INT",{"default":1}]}},"output":[],"output_node":true}`)
+	if got := level(); got != "7" {
+		t.Errorf("after the install, level is %q, want 7", got)
+	}
+}
+
+func TestWorkflowName(t *testing.T) {
+	for text, want := range map[string]string{
+		"My Flow (v1.2)": "My-Flow-v1-2", "_a_b--c_": "a_b-c", "文生图 1": "文生图-1", "../..": "workflow",
+		"x" + strings.Repeat("图", 100): "x" + strings.Repeat("图", 49),
+	} {
+		if got := workflowName(text); got != want {
+			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"comfysmith/internal/workflow/doc"
+	"comfysmith/internal/workflow/graph"
+)
+
+// presetFields returns the inputs that a --type preset adds, and whether it is one.
+func presetFields(preset string) ([]string, bool) {
+	fields, known := map[string]string{
+		"": "", "image": "",
+		"audio": "tags lyrics bpm duration seconds language keyscale cfg_scale temperature",
+		"video": "format codec frame_rate fps noise_seed cfg",
+	}[preset]
+	return strings.Fields(fields), known
+}
+
+// A legacyName is what comfyui-skill's importer calls an input.
+type legacyName struct {
+	name  string
+	input *graph.Input
+}
+
+// legacyNames returns the parameter names that comfyui-skill makes for a workflow,
+// which existing scripts use. In an editor's document it sees switched-off nodes
+// but not into subgraphs, and takes the class for a missing title.
+func legacyNames(g *graph.Graph, preset []string) []legacyName {
+	fields := append(strings.Fields("text prompt seed width height batch_size size num steps filename_prefix"), preset...)
+	var inputs []*graph.Input
+	counts := map[string]int{}
+	for _, node := range g.Nodes {
+		for _, in := range node.Inputs {
+			upload := in.Name == "image" && (node.Class == "LoadImage" || node.Class == "LoadImageMask")
+			if node.Parent == nil && in.Value != nil && (upload || slices.Contains(fields, in.Name)) {
+				inputs = append(inputs, in)
+				counts[in.Name]++
+			}
+		}
+	}
+	var names []legacyName
+	taken := map[string]bool{}
+	for _, in := range inputs {
+		name, title := in.Name, strings.TrimSpace(in.Node.Title)
+		if name == "text" {
+			name = "prompt"
+		}
+		if g.Doc.Format == doc.Editor {
+			title = cmp.Or(title, in.Node.Class)
+		}
+		switch {
+		case counts[in.Name] == 1:
+		case title == "":
+			name += "_" + in.Node.ID
+		default:
+			name += "_" + strings.ToLower(joinWords(title, "_"))
+		}
+		if name = claim(name, taken); in.Node.Live() {
+			names = append(names, legacyName{name, in})
+		}
+	}
+	return names
+}
+
+// claim takes a name, or the first of name_2, name_3... that is free.
+func claim(name string, taken map[string]bool) string {
+	free := name
+	for n := 2; taken[free]; n++ {
+		free = fmt.Sprintf("%s_%d", name, n)
+	}
+	taken[free] = true
+	return free
+}
+
+// joinWords puts one separator between a text's words. An underscore is part of a
+// word unless it is the separator.
+func joinWords(text, separator string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsNumber(r) && (r != '_' || separator == "_")
+	}), separator)
+}
+
+// workflowName makes a skill's name of a title or a file's stem.
+func workflowName(text string) string {
+	const longest = 150 // bytes
+	name := joinWords(text, "-")
+	name = strings.ToValidUTF8(name[:min(len(name), longest)], "")
+	return cmp.Or(strings.Trim(name, "-_"), "workflow")
+}

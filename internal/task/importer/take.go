@@ -1,0 +1,168 @@
+package importer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"comfysmith/internal/backend/comfy"
+	"comfysmith/internal/backend/project"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/task/deps"
+	"comfysmith/internal/task/skills"
+	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/doc"
+	"comfysmith/internal/workflow/graph"
+)
+
+// take converts one workflow and saves it.
+func (j *job) take(ctx context.Context, id project.ID, from *source) (*Result, error) {
+	if err := id.Check(); err != nil {
+		return nil, err
+	}
+	document, description := completeBlueprint(from.document, id.Workflow)
+	from.description = cmp.Or(from.description, description)
+	g, err := j.convert(ctx, document)
+	if from.file != "" && from.file != "-" && document.Format == doc.Editor && (err != nil || len(skills.Awaited(g)) > 0) {
+		// A picture also holds the prompt that made it, which needs no converting.
+		if prompt, _ := j.ws.ReadFile(from.file, doc.API); prompt != nil && prompt.Format == doc.API {
+			document = prompt
+			g, err = j.convert(ctx, document)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	contents := project.Contents{Workflow: document}
+	if document.Format == doc.Editor {
+		contents = project.Contents{Workflow: &doc.Document{Format: doc.API, Root: g.Prompt()}, Editor: document}
+	}
+	result := &Result{ID: id, Format: document.Format, NodeCount: contents.Workflow.Root.Len(), Deprecated: deprecated(g), Warnings: warnings(g)}
+	save := j.ws.Project().Rehearse
+	if !j.preview {
+		if err := j.ensureServer(); err != nil {
+			return nil, err
+		}
+		save, result.Path = j.ws.Project().Save, j.ws.Project().SkillDir(id)
+	}
+	err = save(id, func(old *project.Skill) (project.Contents, error) {
+		if old != nil && j.NoOverwrite {
+			return contents, fault.New(project.AlreadyExists, "Skill %q already exists.", id).WithHint("choose another name")
+		}
+		var lost []string
+		contents.Schema, lost = merge(old, g, generate(g, j.preset), j.preset)
+		from.stamp(contents.Schema, g)
+		result.Replaced, result.Warnings = old != nil, append(result.Warnings, lost...)
+		return contents, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	result.ParametersCount = len(contents.Schema.Parameters())
+	if j.preview {
+		result.Preview, result.Parameters = true, skills.Describe(contents.Schema, g)
+	}
+	if j.CheckDeps {
+		result.Deps = &Deps{}
+		if result.Deps.Report, err = deps.Check(ctx, j.ws, deps.CheckRequest{Document: document, Server: j.serverID}); err != nil {
+			result.Deps.Error = err.Error()
+		}
+	}
+	return result, nil
+}
+
+// convert builds the graph, and refuses one whose prompt would do something else.
+func (j *job) convert(ctx context.Context, document *doc.Document) (g *graph.Graph, err error) {
+	err = j.ws.WithDefinitions(ctx, j.serverID, func(definitions *catalog.Catalog) (bool, error) {
+		if g, err = graph.Build(document, definitions); err != nil {
+			return true, fault.New(ConversionFailed, "%w", err).WithHint("%s", fault.From(err).Hint)
+		}
+		return len(g.Notes) == 0 && len(unknownClasses(g)) == 0, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(g.Nodes, (*graph.Node).Live) {
+		return nil, fault.New(fault.InvalidFormat, "the workflow has no node that runs")
+	}
+	if awaited := skills.Awaited(g); len(awaited) > 0 && g.Catalog.Source == catalog.FromEmbedded {
+		return nil, fault.New(comfy.ServerError, "converting the workflow needs the definition of %s, and %s gave none", strings.Join(awaited, ", "), j.server.URL()).
+			WithHint("start ComfyUI, or import a file made with Export (API)")
+	}
+	for _, note := range g.Notes {
+		if note.Fatal {
+			return nil, fault.New(ConversionFailed, "node %s: %s", note.Node, note.Message).
+				WithHint("mend it in ComfyUI, or import a file made with Export (API)").WithDetails(g.Notes)
+		}
+	}
+	return g, nil
+}
+
+// ensureServer gives a project without servers the one that the import used.
+func (j *job) ensureServer() error {
+	server, err := j.ws.ResolveServer(j.serverID)
+	if err != nil || server.Configured {
+		return err
+	}
+	return j.ws.Project().UpdateConfig(func(config *project.Config) error {
+		if len(config.Servers()) > 0 {
+			return nil
+		}
+		_, err := config.AddServer(j.serverID, server.URL)
+		return err
+	})
+}
+
+// stamp records in a schema where its workflow came from.
+func (s *source) stamp(schema *project.Schema, g *graph.Graph) {
+	if s.described || schema.Description() == "" {
+		schema.Tree.Set("description", jsontree.NewString(s.description))
+	}
+	if len(s.tags) > 0 && schema.Tree.Get("tags") == nil {
+		schema.Tree.Set("tags", project.NameList(s.tags))
+	}
+	schema.Tree.Set("origin", jsontree.NewString(s.origin)).Set("source_label", jsontree.NewString(s.label))
+	schema.Tree.Delete(skills.AwaitedKey)
+	if awaited := skills.Awaited(g); len(awaited) > 0 {
+		schema.Tree.Set(skills.AwaitedKey, project.NameList(awaited))
+	}
+}
+
+func unknownClasses(g *graph.Graph) []string {
+	var classes []string
+	for _, node := range g.Nodes {
+		if node.Live() && node.Def == nil && g.Catalog.Replacements.Get(node.Class) == nil && !slices.Contains(classes, node.Class) {
+			classes = append(classes, node.Class)
+		}
+	}
+	return classes
+}
+
+func warnings(g *graph.Graph) []string {
+	var found []string
+	if unknown := unknownClasses(g); len(unknown) > 0 && !g.Catalog.Partial {
+		found = append(found, fmt.Sprintf("the server lacks %s; `deps check` says where to get it", strings.Join(unknown, ", ")))
+	}
+	for _, note := range g.Notes {
+		if note.Code != graph.UnnamedValues { // those come back; see [skills.Complete]
+			found = append(found, "node "+note.Node+": "+note.Message)
+		}
+	}
+	if len(g.Running()) == 0 {
+		found = append(found, "no node saves or shows a result, so ComfyUI will refuse to run it")
+	}
+	return found
+}
+
+func deprecated(g *graph.Graph) []Deprecated {
+	var found []Deprecated
+	for _, node := range g.Nodes {
+		if rules := g.Catalog.Replacements.Get(node.Class); rules != nil && node.Live() {
+			found = append(found, Deprecated{node.ID, node.Class, rules, rules.At(0).Get("new_node_id").Str()})
+		}
+	}
+	return found
+}

@@ -1,0 +1,254 @@
+package importer
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"comfysmith/internal/backend/comfy"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/base/suggest"
+	"comfysmith/internal/task/browse"
+	"comfysmith/internal/task/workspace"
+	"comfysmith/internal/workflow/doc"
+	"comfysmith/internal/workflow/search"
+)
+
+// The kinds of template.
+const (
+	Builtin   = "template"  // ships with ComfyUI
+	Example   = "example"   // ships with a node pack
+	Blueprint = "blueprint" // a subgraph, from ComfyUI or a pack
+)
+
+const (
+	examplesRoute   = "/workflow_templates"
+	blueprintsRoute = "/global_subgraphs"
+)
+
+// A Template is a workflow that a server offers.
+type Template struct {
+	ID          string   `json:"id"` // NAME, PACK/NAME or blueprint/NAME
+	Kind        string   `json:"kind"`
+	Title       string   `json:"title"`
+	Description string   `json:"description,omitempty"`
+	Category    string   `json:"category,omitempty"`
+	Tags        []string `json:"tags,omitempty"`
+	Models      []string `json:"models,omitempty"`
+	Size        int      `json:"size,omitempty"` // of its models, in bytes
+	Paid        bool     `json:"paid,omitempty"` // it uses API nodes
+
+	route string
+}
+
+// Route is where the server has the template.
+func (t Template) Route() string { return t.route }
+
+// PackExamples are the example workflows of each installed pack.
+type PackExamples struct {
+	ServerID  string          `json:"server_id"`
+	Templates *jsontree.Value `json:"templates"`
+	NodeCount int             `json:"node_count"` // how many packs
+}
+
+// Examples returns the server's own list of its packs' example workflows.
+func Examples(ctx context.Context, ws *workspace.Workspace, request browse.Request) (*PackExamples, error) {
+	server, err := browse.Connect(ws, request.Server)
+	if err != nil {
+		return nil, err
+	}
+	list, err := optional(ctx, server, examplesRoute, TemplatesFailed)
+	if err != nil {
+		return nil, err
+	}
+	return &PackExamples{server.ID, list, list.Len()}, nil
+}
+
+// SubgraphList is a server's blueprints, by its own ids.
+type SubgraphList struct {
+	ServerID  string          `json:"server_id"`
+	Subgraphs *jsontree.Value `json:"subgraphs"`
+	Count     int             `json:"count"`
+}
+
+// Subgraphs returns the server's own list of blueprints.
+func Subgraphs(ctx context.Context, ws *workspace.Workspace, request browse.Request) (*SubgraphList, error) {
+	server, err := browse.Connect(ws, request.Server)
+	if err != nil {
+		return nil, err
+	}
+	list, err := optional(ctx, server, blueprintsRoute, SubgraphsFailed)
+	if err != nil {
+		return nil, err
+	}
+	return &SubgraphList{server.ID, list, list.Len()}, nil
+}
+
+// optional reads a route that some servers lack, which is then empty.
+func optional(ctx context.Context, server *browse.Connection, route, code string) (*jsontree.Value, error) {
+	value, err := server.Read(ctx, route, code)
+	if comfy.Status(err) == http.StatusNotFound {
+		return jsontree.NewObject(), nil
+	}
+	return value, err
+}
+
+// A TemplatesRequest searches a server's templates.
+type TemplatesRequest struct {
+	Server string `json:"server_id,omitempty"`
+	Query  string `json:"query,omitempty"` // without one, all are listed
+	Kind   string `json:"kind,omitempty"`
+	Free   bool   `json:"free,omitempty"`  // none that use paid API nodes
+	Limit  int    `json:"limit,omitempty"` // 0 is no limit
+}
+
+// TemplateList is the templates found, best first.
+type TemplateList struct {
+	ServerID string     `json:"server_id"`
+	Results  []Template `json:"results"`
+	Total    int        `json:"total"` // before the limit
+}
+
+// Templates searches ComfyUI's templates, its packs' examples and its blueprints.
+func Templates(ctx context.Context, ws *workspace.Workspace, request TemplatesRequest) (*TemplateList, error) {
+	if !slices.Contains([]string{"", Builtin, Example, Blueprint}, request.Kind) || request.Limit < 0 {
+		return nil, fault.New(fault.InvalidArgs, "the kind is %s, %s or %s, and the limit is not negative", Builtin, Example, Blueprint)
+	}
+	server, err := browse.Connect(ws, request.Server)
+	if err != nil {
+		return nil, err
+	}
+	all, err := offered(ctx, server)
+	if err != nil {
+		return nil, err
+	}
+	all = slices.DeleteFunc(all, func(t Template) bool { return request.Kind != "" && t.Kind != request.Kind || request.Free && t.Paid })
+	if strings.TrimSpace(request.Query) != "" {
+		all = rank(all, request.Query)
+	}
+	return &TemplateList{server.ID, all[:min(len(all), cmp.Or(request.Limit, len(all)))], len(all)}, nil
+}
+
+func rank(templates []Template, query string) []Template {
+	const enough = 0.5 // of the query, so that one common word is no match
+	found := []Template{}
+	for _, hit := range search.Rank(templates, query, len(templates), func(t Template) []search.Field {
+		return []search.Field{
+			{Text: t.Title, Weight: 3}, {Text: strings.Join(slices.Concat(t.Tags, t.Models), " "), Weight: 2},
+			{Text: t.ID + " " + t.Category + " " + t.Description, Weight: 1},
+		}
+	}) {
+		if hit.Coverage >= enough {
+			found = append(found, templates[hit.Doc])
+		}
+	}
+	return found
+}
+
+// offered returns every template that a server has.
+func offered(ctx context.Context, server *browse.Connection) ([]Template, error) {
+	var lists [3]*jsontree.Value
+	for i, route := range []string{"/templates/index.json", examplesRoute, blueprintsRoute} {
+		var err error
+		if lists[i], err = optional(ctx, server, route, TemplatesFailed); err != nil {
+			return nil, err
+		}
+	}
+	all := builtins(lists[0])
+	for pack, names := range lists[1].Members() {
+		for _, name := range names.Strings() {
+			route := "/api" + examplesRoute + "/" + url.PathEscape(pack) + "/" + url.PathEscape(name) + ".json"
+			all = append(all, Template{ID: pack + "/" + name, Kind: Example, Title: name, Category: pack, route: route})
+		}
+	}
+	return append(all, blueprints(lists[2])...), nil
+}
+
+func builtins(index *jsontree.Value) []Template {
+	all := []Template{}
+	for _, category := range index.Items() {
+		for _, entry := range category.Get("templates").Items() {
+			name, tags := entry.Get("name").Text(), entry.Get("tags").Strings()
+			size, _ := entry.Get("size").Int()
+			all = append(all, Template{
+				ID: name, Kind: Builtin, Title: cmp.Or(entry.Get("title").Text(), name), Description: entry.Get("description").Text(),
+				Category: category.Get("title").Text(), Tags: tags, Models: entry.Get("models").Strings(), Size: size,
+				Paid:  entry.Get("openSource").Text() == "false" || slices.Contains(tags, "API"),
+				route: "/templates/" + url.PathEscape(name) + ".json",
+			})
+		}
+	}
+	return all
+}
+
+func blueprints(list *jsontree.Value) []Template {
+	var all []Template
+	for key, entry := range list.Members() {
+		name, prefix := entry.Get("name").Text(), Blueprint+"/"
+		pack, custom := strings.CutPrefix(entry.Get("info").Get("node_pack").Text(), "custom_nodes.")
+		if custom {
+			prefix += pack + "/"
+		}
+		all = append(all, Template{ID: prefix + name, Kind: Blueprint, Title: name, Category: pack, route: blueprintsRoute + "/" + url.PathEscape(key)})
+	}
+	slices.SortFunc(all, func(a, b Template) int { return strings.Compare(a.ID, b.ID) })
+	return all
+}
+
+// fetchTemplate downloads the template with an id, or with a title that only one has.
+func fetchTemplate(ctx context.Context, server *browse.Connection, ref string) (*source, error) {
+	all, err := offered(ctx, server)
+	if err != nil {
+		return nil, err
+	}
+	template, err := pick(all, ref)
+	if err != nil {
+		return nil, err
+	}
+	root, err := server.Read(ctx, template.route, TemplatesFailed)
+	if err == nil && template.Kind == Blueprint {
+		root, err = jsontree.ParseString(root.Get("data").Str())
+	}
+	if err != nil {
+		return nil, err
+	}
+	document, err := doc.From(root)
+	if err != nil {
+		return nil, err
+	}
+	return &source{
+		document: document, name: template.ID[strings.LastIndex(template.ID, "/")+1:],
+		origin: template.Kind, label: template.ID, description: template.Description, tags: template.Tags,
+	}, nil
+}
+
+func pick(all []Template, ref string) (Template, error) {
+	var named []Template
+	for _, template := range all {
+		if template.ID == ref {
+			return template, nil
+		}
+		if suggest.Fold(template.ID) == suggest.Fold(ref) || suggest.Fold(template.Title) == suggest.Fold(ref) {
+			named = append(named, template)
+		}
+	}
+	if len(named) == 1 {
+		return named[0], nil
+	}
+	if len(named) == 0 {
+		named = rank(all, ref)
+	}
+	var ids []string
+	for _, template := range named[:min(len(named), 5)] {
+		ids = append(ids, template.ID)
+	}
+	hint := "`templates search` lists them"
+	if len(ids) > 0 {
+		hint = "name one of: " + strings.Join(ids, ", ")
+	}
+	return Template{}, fault.New(NoMatch, "%q is not the id of a template on the server", ref).WithHint("%s", hint)
+}
