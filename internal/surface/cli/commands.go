@@ -11,7 +11,7 @@ func (a *app) addCommands(root *cobra.Command) {
 			root.AddCommand(command)
 		}
 	}
-	section("Workflows")
+	section("Workflows", a.showCommand(), a.checkCommand(), a.editCommand(), a.convertCommand())
 
 	section("Running")
 
@@ -19,7 +19,7 @@ func (a *app) addCommands(root *cobra.Command) {
 
 	section("Nodes and models", a.depsCommand(), a.findCommand(), a.nodesCommand(), a.modelFilesCommand(), a.forgeCommand(), a.researchCommand())
 
-	section("Servers", a.serverCommand(), a.logsCommand())
+	section("Servers", a.serverCommand(), a.logsCommand(), a.catalogCommand())
 
 	section("Agents and set-up", a.serveCommand(), a.installCommand())
 }

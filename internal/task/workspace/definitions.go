@@ -12,6 +12,7 @@ import (
 	"comfysmith/internal/backend/home"
 	"comfysmith/internal/base/fault"
 	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/graph"
 )
 
 // Definitions returns the node definitions for a server, where "" is the default
@@ -51,6 +52,17 @@ func (w *Workspace) WithDefinitions(ctx context.Context, serverID string, use fu
 		_, err = use(fresh)
 	}
 	return err
+}
+
+// WithGraph is [Workspace.WithDefinitions] for the graph of a workflow.
+func (w *Workspace) WithGraph(ctx context.Context, loaded *Loaded, use func(*graph.Graph) (ok bool, err error)) error {
+	return w.WithDefinitions(ctx, loaded.Server, func(cat *catalog.Catalog) (bool, error) {
+		g, err := graph.Build(loaded.Doc, cat)
+		if err != nil {
+			return false, err
+		}
+		return use(g)
+	})
 }
 
 // ForgetDefinitions drops the cached copy after a change on the server, such as

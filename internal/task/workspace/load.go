@@ -14,6 +14,7 @@ import (
 
 	"comfysmith/internal/backend/project"
 	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/safefile"
 	"comfysmith/internal/workflow/doc"
 	"comfysmith/internal/workflow/media"
 )
@@ -146,4 +147,31 @@ func ReadDocument(r io.ReaderAt, size int64, want doc.Format) (*doc.Document, er
 		return doc.Parse(embedded.Prompt)
 	}
 	return doc.Parse(embedded.Workflow)
+}
+
+// Open returns the workflow that a request gives inline, else the one that it names.
+func (w *Workspace) Open(ctx context.Context, ref string, inline *doc.Document, want doc.Format) (*Loaded, error) {
+	switch {
+	case inline != nil:
+		return &Loaded{Doc: inline, Name: "workflow"}, nil
+	case ref == "":
+		return nil, fault.New(fault.InvalidArgs, "no workflow was given").WithHint("name a file, a skill or version:N")
+	}
+	return w.Load(ctx, ref, want)
+}
+
+// WriteFile saves a workflow as JSON, whole or not at all. It never replaces a
+// picture, video or sound.
+func (w *Workspace) WriteFile(path string, d *doc.Document) error {
+	if err := w.Permit(path); err != nil {
+		return err
+	}
+	if file, err := os.Open(path); err == nil {
+		head, _ := io.ReadAll(io.LimitReader(file, media.HeadSize)) // what cannot be read is no media file
+		_ = file.Close()
+		if kind := media.Kind(head); kind != "" {
+			return fault.New(fault.InvalidArgs, "%s is a %s file, which the workflow's JSON would replace", path, kind).WithHint("choose a name that ends in .json")
+		}
+	}
+	return safefile.Write(path, d.Bytes(), 0o644)
 }

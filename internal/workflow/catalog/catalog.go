@@ -113,3 +113,12 @@ func (c *Catalog) All() iter.Seq[*Class] {
 		}
 	}
 }
+
+// Bytes writes the readable classes as the body of /object_info.
+func (c *Catalog) Bytes() []byte {
+	all := jsontree.NewObject()
+	for class := range c.All() {
+		all.Set(class.Name, class.Raw)
+	}
+	return append(all.Bytes(), '\n')
+}

@@ -1,0 +1,85 @@
+package inspect
+
+import (
+	"context"
+	"fmt"
+
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/task/workspace"
+	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/doc"
+	"comfysmith/internal/workflow/graph"
+	"comfysmith/internal/workflow/params"
+	"comfysmith/internal/workflow/tokens"
+)
+
+// NotConvertible is the fault code of an editor file whose prompt cannot be told.
+const NotConvertible = "NOT_CONVERTIBLE"
+
+// A ConvertRequest asks for a workflow in one format.
+type ConvertRequest struct {
+	Request
+	To doc.Format `json:"to"`
+}
+
+// Converted is a workflow in the wanted format.
+type Converted struct {
+	Workflow *doc.Document  `json:"workflow"`
+	Warnings []string       `json:"warnings"` // what the result does not carry faithfully
+	Catalog  catalog.Source `json:"catalog"`
+}
+
+// Convert gives a workflow in the wanted format. One that has it already comes
+// back unchanged.
+func Convert(ctx context.Context, ws *workspace.Workspace, r ConvertRequest) (converted *Converted, err error) {
+	if r.To != doc.API && r.To != doc.Editor {
+		return nil, fault.New(fault.Usage, "the format to convert to is api or editor, not %q", r.To)
+	}
+	loaded, err := ws.Open(ctx, r.File, r.Workflow, r.To)
+	if err != nil {
+		return nil, err
+	}
+	if loaded.Doc.Format == r.To {
+		return &Converted{Workflow: loaded.Doc, Warnings: []string{}}, nil
+	}
+	err = ws.WithGraph(ctx, loaded, func(g *graph.Graph) (bool, error) {
+		converted, err = ConvertGraph(g)
+		return allKnown(g), err
+	})
+	return converted, err
+}
+
+// ConvertGraph gives a graph in the format that its document does not have.
+func ConvertGraph(g *graph.Graph) (*Converted, error) {
+	converted := &Converted{Workflow: &doc.Document{Format: doc.API, Root: g.Prompt()}, Warnings: []string{}, Catalog: g.Catalog.Source}
+	notes := g.Notes
+	if g.Doc.Format == doc.API {
+		converted.Workflow, notes = g.Draw()
+	}
+	for _, note := range notes {
+		if note.Fatal {
+			return nil, fault.New(NotConvertible, "%s", note.Message).WithHint("comfysmith debug may be able to mend it")
+		}
+		converted.Warnings = append(converted.Warnings, note.Message)
+	}
+	for _, n := range g.Nodes {
+		warn := func(format string, args ...any) {
+			if n.Live() {
+				converted.Warnings = append(converted.Warnings, "node "+n.ID+": "+fmt.Sprintf(format, args...))
+			}
+		}
+		if n.Def == nil && (n.Box == nil || n.Box.Unnamed == 0) {
+			warn("%s has no definition here, so its inputs are taken as the file gives them", n.Class)
+		}
+		for _, in := range n.Inputs {
+			switch {
+			case n.Box == nil:
+			case in.Lost:
+				warn("%s is left out: %s", in.Name, in.Cut)
+			case params.Chooses(g, in), in.NamesOutput() && tokens.HasDate(in.Value.Str()):
+				warn("%s keeps its {a|b} choices or date tokens; comfysmith run fills them in, other programs may not", in.Name)
+			}
+		}
+	}
+	return converted, nil
+}
