@@ -85,7 +85,7 @@ func TestDownloadsNeverOverwriteOrLeaveTheirFolder(t *testing.T) {
 	client := comfytest.Client(t, fake.URL)
 	save := func(file comfy.File, content string) string {
 		fake.PutFile(file, []byte(content))
-		path := must(client.Download(t.Context(), file, dir))
+		path := must(client.Download(t.Context(), file, dir, ""))
 		if got := string(must(os.ReadFile(path))); got != content {
 			t.Errorf("%s holds %q, want %q", path, got, content)
 		}
@@ -104,7 +104,7 @@ func TestDownloadsNeverOverwriteOrLeaveTheirFolder(t *testing.T) {
 		w.Header().Set("Content-Length", "100")
 		fmt.Fprint(w, "cut off")
 	})
-	if _, err := client.Download(t.Context(), comfy.File{Name: "cut.png"}, dir); err == nil || len(must(os.ReadDir(dir))) != 3 {
+	if _, err := client.Download(t.Context(), comfy.File{Name: "cut.png"}, dir, ""); err == nil || len(must(os.ReadDir(dir))) != 3 {
 		t.Errorf("a cut download gave %v and left %v", err, must(os.ReadDir(dir)))
 	}
 }

@@ -90,11 +90,12 @@ func (c *Client) Has(ctx context.Context, file File) (bool, error) {
 	return err == nil, err
 }
 
-// Download saves a file as dir/subfolder/filename and returns its absolute path.
+// Download saves a file as dir/subfolder/filename, with a prefix before the last,
+// and returns its absolute path.
 // A file with the same content is reused, and one with other content is kept: the
 // new one then gets its hash in its name. No partial file ever has the final name,
 // and no name from the server leads outside dir.
-func (c *Client) Download(ctx context.Context, file File, dir string) (string, error) {
+func (c *Client) Download(ctx context.Context, file File, dir, prefix string) (string, error) {
 	stream, err := c.Open(ctx, file)
 	if err != nil {
 		return "", err
@@ -111,7 +112,8 @@ func (c *Client) Download(ctx context.Context, file File, dir string) (string, e
 		return "", err
 	}
 	defer root.Close()
-	name, err := saveNew(root, localName(file), stream)
+	folder, name := filepath.Split(localName(file))
+	name, err = saveNew(root, folder+prefix+name, stream)
 	if err != nil {
 		return "", err
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"path/filepath"
 	"sync"
@@ -72,6 +73,10 @@ func (l *advisoryLocks) try(ctx context.Context, name string) (func(), error) {
 		conn, err := pgx.ConnectConfig(ctx, l.config)
 		if err != nil {
 			return nil, err
+		}
+		// The locks of a machine that loses power would otherwise last for hours.
+		if _, err := conn.Exec(ctx, "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"); err != nil {
+			return nil, errors.Join(err, conn.Close(ctx))
 		}
 		l.conn = conn
 	}

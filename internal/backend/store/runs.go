@@ -47,14 +47,12 @@ func (s *Store) AddRun(ctx context.Context, run *Run, input RunInput) (bool, err
 // UpdateRun stores a run's ids, state and record. It returns false, and stores
 // nothing, if someone else updated the run since it was read.
 func (s *Store) UpdateRun(ctx context.Context, run *Run) (bool, error) {
-	result, err := s.DB.ExecContext(ctx, `UPDATE run SET job_id = $1, state = $2, has_outputs = $3, record = $4, prompt_id = $5, revision = revision + 1
+	stored, err := s.changed(ctx, `UPDATE run SET job_id = $1, state = $2, has_outputs = $3, record = $4, prompt_id = $5, revision = revision + 1
 		WHERE id = $6 AND revision = $7`, run.JobID, run.State, run.HasOutputs, run.Record, run.PromptID, run.ID, run.Revision)
-	if err != nil {
-		return false, err
+	if stored {
+		run.Revision++
 	}
-	changed, err := result.RowsAffected()
-	run.Revision += changed
-	return changed == 1, err
+	return stored, err
 }
 
 // RunInput returns what a run sends.

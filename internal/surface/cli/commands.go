@@ -13,13 +13,13 @@ func (a *app) addCommands(root *cobra.Command) {
 	}
 	section("Workflows", a.showCommand(), a.checkCommand(), a.editCommand(), a.convertCommand())
 
-	section("Running")
+	section("Running", a.runCommand(), a.submitCommand(), a.statusCommand(), a.cancelCommand(), a.uploadCommand(), a.historyCommand(), a.jobsCommand())
 
 	section("Skills", a.listCommand(), a.infoCommand(), a.workflowCommand(), a.templatesCommand(), a.bundleCommand())
 
 	section("Nodes and models", a.depsCommand(), a.findCommand(), a.nodesCommand(), a.modelFilesCommand(), a.forgeCommand(), a.researchCommand())
 
-	section("Servers", a.serverCommand(), a.logsCommand(), a.catalogCommand())
+	section("Servers", a.serverCommand(), a.queueCommand(), a.freeCommand(), a.logsCommand(), a.catalogCommand())
 
 	section("Agents and set-up", a.serveCommand(), a.installCommand())
 }

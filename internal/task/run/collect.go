@@ -51,7 +51,7 @@ func (j *Job) Collect(ctx context.Context, dir string) error {
 }
 
 func (j *Job) download(ctx context.Context, output *Output, dir string) (err error) {
-	output.LocalPath, err = j.session.client.Download(ctx, output.File, dir)
+	output.LocalPath, err = j.session.client.Download(ctx, output.File, dir, j.Prefix)
 	if output.Gone = comfy.Status(err) == http.StatusNotFound; output.Gone {
 		return nil
 	}

@@ -91,7 +91,7 @@ func current(ctx context.Context, ws *workspace.Workspace, entries []*entry) []*
 			continue
 		}
 		looks.Go(func() error {
-			if j, err := reopen(ctx, ws, e, nil); err == nil && j.conclude(j.refresh(ctx)) == nil {
+			if j, err := reopen(ctx, ws, e, nil); err == nil && j.conclude(j.Refresh(ctx)) == nil {
 				results[i] = j.Result()
 			}
 			return nil

@@ -40,6 +40,15 @@ func (j *Job) Result() *Result {
 	return &result
 }
 
+// Send posts the run once, if it is known not to be on the server. [Job.Wait] deals
+// with a reply that does not come.
+func (j *Job) Send(ctx context.Context) error {
+	if j.Status != Prepared {
+		return nil
+	}
+	return j.send(ctx)
+}
+
 // Submit returns when the server has the run, or the run has ended.
 func (j *Job) Submit(ctx context.Context) error {
 	return j.follow(ctx, func() bool { return j.Status != Prepared && j.Status != Submitting })
@@ -90,9 +99,9 @@ func (j *Job) follow(ctx context.Context, enough func() bool) error {
 // endure bears with a failed look until the server has been silent for too long.
 // A refused connection says more than a gateway's error or a dropped one.
 func (j *Job) endure(ctx context.Context, err error, silence time.Duration) error {
-	patience := 2 * grace()
+	patience := 2 * Grace()
 	if comfy.Down(err) {
-		patience = grace() / 4
+		patience = Grace() / 4
 	}
 	switch {
 	case ctx.Err() != nil:

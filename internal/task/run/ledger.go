@@ -18,10 +18,11 @@ import (
 type record struct {
 	Result `json:"result"`
 
-	Address    string `json:"address"`              // the server's, without credentials
-	Configured bool   `json:"configured,omitempty"` // ServerID is an entry of the project's config
-	Source     string `json:"source,omitempty"`     // what loads the workflow again, if anything
+	Address    string `json:"address"` // see [Place]
+	Configured bool   `json:"configured,omitempty"`
+	Source     string `json:"source,omitempty"` // what loads the workflow again, if anything
 	OutputDir  string `json:"output_dir"`
+	Prefix     string `json:"prefix,omitempty"` // of its downloaded files
 
 	// With Args and Only, these tell a retry from another request.
 	WorkflowHash string            `json:"workflow_hash,omitempty"`

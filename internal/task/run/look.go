@@ -11,8 +11,9 @@ import (
 	"comfysmith/internal/backend/comfy"
 )
 
-// grace is how long a submission that nobody saw arrive may still be on its way.
-func grace() time.Duration {
+// Grace is how long a submission that nobody saw arrive may still be on its way.
+// Patience with a silent server is measured in it too. COMFYSMITH_GRACE changes it.
+func Grace() time.Duration {
 	if given, err := time.ParseDuration(os.Getenv("COMFYSMITH_GRACE")); err == nil && given > 0 {
 		return given
 	}
@@ -80,7 +81,7 @@ func (j *Job) missed(ctx context.Context) error {
 	case j.AbsentSince.IsZero():
 		_, err := j.update(ctx, func(r *record) { r.AbsentSince = time.Now() })
 		return err
-	case time.Since(j.AbsentSince) < grace():
+	case time.Since(j.AbsentSince) < Grace():
 		return nil
 	}
 	// Had the prompt arrived, a server that has forgotten nothing would know it.

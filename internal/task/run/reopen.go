@@ -18,7 +18,7 @@ func recordOn(server *project.Server) record {
 // reopen connects a recorded run with the server that took it, whichever one the
 // workspace would choose.
 func reopen(ctx context.Context, ws *workspace.Workspace, e *entry, progress func(Event)) (*Job, error) {
-	session, err := Connect(ws, e.server(ws))
+	session, err := Connect(ws, Place{e.ServerID, e.Address, e.Configured, e.row.Project}.Server(ws))
 	if err != nil {
 		return nil, err
 	}
@@ -32,19 +32,26 @@ func reopen(ctx context.Context, ws *workspace.Workspace, e *entry, progress fun
 	return &Job{entry: e, session: session, progress: progress}, nil
 }
 
-// server finds the run's server again. Credentials are not in the ledger: they
-// come from the project that the run was made in, or from the workspace.
-func (e *entry) server(ws *workspace.Workspace) *project.Server {
-	current, err := ws.ResolveServer("")
-	if err == nil && current.PublicURL() == e.Address && (ws.URL != "" || !e.Configured) {
-		return current
+// A Place is all that is stored about a server. It holds no credentials.
+type Place struct {
+	ID         string `json:"id"`
+	Address    string `json:"address"`
+	Configured bool   `json:"configured,omitempty"` // ID is an entry of the project's config
+	Project    string `json:"project"`
+}
+
+// Server finds the server again, with the credentials that the workspace has for
+// its address, or else those of the project that it was named in.
+func (p Place) Server(ws *workspace.Workspace) *project.Server {
+	if named, err := ws.ResolveServer(p.ID); err == nil && named.PublicURL() == p.Address {
+		return named
 	}
-	if config, err := project.At(e.row.Project).Config(); err == nil && e.Configured {
-		if server, err := config.Server(e.ServerID); err == nil {
+	if config, err := project.At(p.Project).Config(); err == nil && p.Configured {
+		if server, err := config.Server(p.ID); err == nil {
 			return server
 		}
 	}
-	return ws.Project().Unconfigured(e.ServerID, e.Address)
+	return ws.Project().Unconfigured(p.ID, p.Address)
 }
 
 func (e *entry) isOn(ctx context.Context, client *comfy.Client) bool {
@@ -67,4 +74,18 @@ func recorded(ctx context.Context, ws *workspace.Workspace, id string) (*entry, 
 		return nil, fault.New(fault.NotFound, "no run has the id %q", id).WithHint("`history list` shows the runs")
 	}
 	return e, err
+}
+
+// Find returns the run that has a job id, for a caller that knows it to be on this
+// session's server, or nil if there is none.
+func (s *Session) Find(ctx context.Context, workflow *Workflow, jobID string) (*Job, error) {
+	ledger, err := s.ws.Store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e, err := findJob(ctx, ledger, jobID, workflow.skillID())
+	if e == nil {
+		return nil, err
+	}
+	return &Job{entry: e, session: s}, nil
 }

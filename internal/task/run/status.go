@@ -39,9 +39,10 @@ func Status(ctx context.Context, ws *workspace.Workspace, request StatusRequest)
 	if j == nil {
 		return &Result{Status: NotFound, PromptID: request.ID}, nil
 	}
-	if request.Wait && j.Status != Lost {
-		err = j.waitAndCollect(ctx, dir, request.TimeoutSeconds)
-	} else if err = j.refresh(ctx); err == nil && request.Wait {
+	if !request.Wait || j.Status == Lost {
+		err = j.Refresh(ctx)
+	}
+	if err == nil && request.Wait {
 		err = j.waitAndCollect(ctx, dir, request.TimeoutSeconds)
 	} else if err == nil {
 		err = j.Collect(ctx, dir)
@@ -52,8 +53,9 @@ func Status(ctx context.Context, ws *workspace.Workspace, request StatusRequest)
 	return j.Result(), nil
 }
 
-// refresh is one look, for which a refused connection is answer enough.
-func (j *Job) refresh(ctx context.Context) error {
+// Refresh asks the server about the run once. A refused connection is answer enough
+// to call it lost, and a lost run that the server knows after all is taken up again.
+func (j *Job) Refresh(ctx context.Context) error {
 	switch err := j.look(ctx); {
 	case j.Status == Lost && comfy.Unreachable(err):
 		return nil

@@ -1,0 +1,122 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+)
+
+// A Batch is a row of the batch table. The format of Spec belongs to package batch.
+type Batch struct {
+	Serial    int64 // grows with each batch; items and lanes refer to it
+	ID        string
+	JobID     string // the caller's key, unique unless empty
+	State     string
+	Reason    string
+	RetryLost bool
+	Spec      string // read only by [Store.BatchSpec]
+}
+
+// AddBatch stores a batch with all its lanes and items, or nothing. It returns
+// false if the job id is taken.
+func (s *Store) AddBatch(ctx context.Context, batch *Batch, lanes []*Lane, items iter.Seq2[Item, error]) (bool, error) {
+	err := s.InTx(ctx, func(tx *sql.Tx) error {
+		err := tx.QueryRowContext(ctx, `INSERT INTO batch (id, job_id, state, reason, retry_lost, spec)
+			VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING RETURNING serial`,
+			batch.ID, batch.JobID, batch.State, batch.Reason, batch.RetryLost, batch.Spec).Scan(&batch.Serial)
+		for i := 0; i < len(lanes) && err == nil; i++ {
+			_, err = tx.ExecContext(ctx, "INSERT INTO batch_lane (batch, server, kind, refuses) VALUES ($1, $2, $3, $4)",
+				batch.Serial, lanes[i].Server, lanes[i].Kind, lanes[i].Refuses.String())
+		}
+		if err != nil {
+			return err
+		}
+		return addItems(ctx, tx, batch.Serial, items)
+	})
+	if errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func addItems(ctx context.Context, tx *sql.Tx, batch int64, items iter.Seq2[Item, error]) error {
+	const perStatement = 64
+	var values []string
+	var args []any
+	flush := func() error {
+		if len(values) == 0 {
+			return nil
+		}
+		_, err := tx.ExecContext(ctx, "INSERT INTO batch_item (batch, state, number, kind, input) VALUES "+strings.Join(values, ","), args...)
+		values, args = values[:0], args[:0]
+		return err
+	}
+	for item, err := range items {
+		if err != nil {
+			return err
+		}
+		args = append(args, item.Input)
+		values = append(values, fmt.Sprintf("(%d,'%s',%d,%d,$%d)", batch, ItemPending, item.Number, item.Kind, len(args)))
+		if len(values) == perStatement {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return flush()
+}
+
+// A BatchFilter selects batches. Its zero fields select everything.
+type BatchFilter struct {
+	ID, JobID, State string
+	Limit            int
+}
+
+// Batches returns the selected batches, newest first.
+func (s *Store) Batches(ctx context.Context, filter BatchFilter) ([]*Batch, error) {
+	query, args := "SELECT serial, id, job_id, state, reason, retry_lost FROM batch WHERE TRUE", []any{}
+	for _, equal := range [][2]string{{"id", filter.ID}, {"job_id", filter.JobID}, {"state", filter.State}} {
+		if equal[1] != "" {
+			args = append(args, equal[1])
+			query += fmt.Sprintf(" AND %s = $%d", equal[0], len(args))
+		}
+	}
+	if query += " ORDER BY serial DESC"; filter.Limit > 0 {
+		query += fmt.Sprintf(" LIMIT %d", filter.Limit)
+	}
+	return Select(ctx, s, func(row *sql.Rows) (*Batch, error) {
+		var b Batch
+		return &b, row.Scan(&b.Serial, &b.ID, &b.JobID, &b.State, &b.Reason, &b.RetryLost)
+	}, query, args...)
+}
+
+// BatchSpec returns a batch's Spec.
+func (s *Store) BatchSpec(ctx context.Context, batch int64) (spec string, err error) {
+	err = s.DB.QueryRowContext(ctx, "SELECT spec FROM batch WHERE serial = $1", batch).Scan(&spec)
+	return spec, err
+}
+
+// SetBatchState moves a batch from one state to another, and reports whether it
+// was in the first.
+func (s *Store) SetBatchState(ctx context.Context, batch int64, from, to, reason string) (bool, error) {
+	return s.changed(ctx, "UPDATE batch SET state = $1, reason = $2 WHERE serial = $3 AND state = $4", to, reason, batch, from)
+}
+
+// AllowRetryLost sets a batch's RetryLost.
+func (s *Store) AllowRetryLost(ctx context.Context, batch int64) error {
+	_, err := s.changed(ctx, "UPDATE batch SET retry_lost = TRUE WHERE serial = $1", batch)
+	return err
+}
+
+// changed runs a statement and reports whether it changed a row.
+func (s *Store) changed(ctx context.Context, statement string, args ...any) (bool, error) {
+	result, err := s.DB.ExecContext(ctx, statement, args...)
+	if err != nil {
+		return false, err
+	}
+	count, err := result.RowsAffected()
+	return count > 0, err
+}

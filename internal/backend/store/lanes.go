@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Kinds is a set of [Item.Kind] values.
+type Kinds []int
+
+func (k Kinds) String() string {
+	texts := make([]string, len(k))
+	for i, kind := range k {
+		texts[i] = strconv.Itoa(kind)
+	}
+	return strings.Join(texts, ",")
+}
+
+// NoKind is the kind of a lane that has none of the batch's models loaded.
+const NoKind = -1
+
+// A Lane is one batch's work on one server.
+type Lane struct {
+	Batch   int64
+	Server  string
+	Job     int64         // the River job that holds the lease; 0 before the first
+	Silent  time.Duration // since the lease was renewed, by the database's clock
+	Kind    int           // what the server has loaded
+	Refuses Kinds         // those whose nodes or models it lacks
+	Trouble string        // why the server cannot be used just now, or ""
+}
+
+// now is the database's time in milliseconds, on which machines need not agree.
+func (s *Store) now() string {
+	if s.Pool != nil {
+		return "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)"
+	}
+	return "CAST(unixepoch('subsec') * 1000 AS BIGINT)"
+}
+
+// Lanes returns a batch's lanes.
+func (s *Store) Lanes(ctx context.Context, batch int64) ([]*Lane, error) {
+	return Select(ctx, s, func(row *sql.Rows) (*Lane, error) {
+		lane := Lane{Batch: batch}
+		var refuses string
+		if err := row.Scan(&lane.Server, &lane.Job, &lane.Silent, &lane.Kind, &refuses, &lane.Trouble); err != nil {
+			return nil, err
+		}
+		lane.Silent *= time.Millisecond
+		return &lane, json.Unmarshal([]byte("["+refuses+"]"), &lane.Refuses)
+	}, "SELECT server, job, "+s.now()+" - renewed, kind, refuses, trouble FROM batch_lane WHERE batch = $1 ORDER BY server", batch)
+}
+
+// RenewLane renews the lease and stores what the lane knows of its server. It
+// returns false, and stores nothing, if the lease has passed to another job.
+func (s *Store) RenewLane(ctx context.Context, lane Lane) (bool, error) {
+	return s.changed(ctx, "UPDATE batch_lane SET renewed = "+s.now()+", kind = $1, refuses = $2, trouble = $3 WHERE batch = $4 AND server = $5 AND job = $6",
+		lane.Kind, lane.Refuses.String(), lane.Trouble, lane.Batch, lane.Server, lane.Job)
+}
+
+// PassLane gives the lease to a job, unless another than lane.Job has it by now.
+func (s *Store) PassLane(ctx context.Context, lane *Lane, job int64) (bool, error) {
+	return s.changed(ctx, "UPDATE batch_lane SET job = $1, renewed = "+s.now()+" WHERE batch = $2 AND server = $3 AND job = $4",
+		job, lane.Batch, lane.Server, lane.Job)
+}

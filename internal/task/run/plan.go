@@ -1,0 +1,172 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"comfysmith/internal/backend/project"
+	"comfysmith/internal/base/consent"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/base/suggest"
+	"comfysmith/internal/task/workspace"
+	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/check"
+	"comfysmith/internal/workflow/graph"
+	"comfysmith/internal/workflow/params"
+)
+
+// A Plan is one run with every value decided. Making it touches no server.
+type Plan struct {
+	Paid []string // the nodes that would spend credits
+
+	template *Template
+	args     *jsontree.Value
+	only     []string
+	resolved *params.Resolved
+	running  []*graph.Node
+	uploads  []upload
+	faults   func() []check.Problem // found once, when asked for
+}
+
+// An upload is a local file and the input that gets it.
+type upload struct {
+	argument    string
+	node, input string
+	file        *localFile
+}
+
+// planFor plans a request on its server. Cached definitions refuse nothing.
+func planFor(ctx context.Context, ws *workspace.Workspace, workflow *Workflow, request Request) (*project.Server, *Plan, error) {
+	server, err := ServerFor(ws, workflow, request.Server)
+	if err != nil {
+		return nil, nil, err
+	}
+	var plan *Plan
+	err = ws.WithDefinitions(ctx, server.ID, func(cat *catalog.Catalog) (bool, error) {
+		template, err := workflow.Build(cat)
+		if err == nil {
+			plan, err = template.Plan(ws, request.Args, request.Only)
+		}
+		return err == nil && plan.Refusal() == nil, err
+	})
+	return server, plan, err
+}
+
+// Plan checks arguments, and draws the seeds and choices that are left to chance.
+func (t *Template) Plan(ws *workspace.Workspace, args *jsontree.Value, only []string) (*Plan, error) {
+	p := &Plan{template: t, args: cmp.Or(args.Clone(), jsontree.NewObject()), only: only}
+	p.faults = sync.OnceValue(p.problems)
+	bindings, err := t.Bind(p.args)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range bindings {
+		if text := b.Value.Text(); text != "" && text == p.args.Get(b.Name).Str() {
+			p.args.Set(b.Name, b.Value) // what was typed as "7" is recorded as 7
+		}
+	}
+	if err := p.findUploads(ws, bindings); err != nil {
+		return nil, err
+	}
+	p.resolved, err = params.Resolve(t.Graph, respell(t.Graph, bindings), time.Now(), rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())))
+	if err != nil {
+		return nil, err
+	}
+	if p.running, err = runningNodes(p.resolved.Graph, only); err != nil {
+		return nil, err
+	}
+	for _, n := range p.running {
+		if n.Def != nil && n.Def.Paid {
+			p.Paid = append(p.Paid, fmt.Sprintf("node %s: %s", n.ID, n.Class))
+		}
+	}
+	return p, nil
+}
+
+// findUploads gives each local file among the bindings its name on the server.
+func (p *Plan) findUploads(ws *workspace.Workspace, bindings []params.Binding) error {
+	for i, b := range bindings {
+		if b.Upload == "" {
+			continue
+		}
+		file, err := findLocal(ws, b.Value.Str())
+		if fault.Has(err, fault.FileNotFound) {
+			return fault.New(UploadFailed, "%s: %w", b.Name, err)
+		}
+		if err != nil {
+			return err
+		}
+		if file != nil {
+			p.uploads = append(p.uploads, upload{b.Name, b.Input.Node.ID, b.Input.Name, file})
+			bindings[i].Value = jsontree.NewString(file.name)
+		}
+	}
+	return nil
+}
+
+// respell writes the names of files in subfolders with the server's own separator.
+func respell(g *graph.Graph, bindings []params.Binding) []params.Binding {
+	slashed := strings.NewReplacer(`\`, "/").Replace
+	for _, n := range g.Nodes {
+		for _, in := range n.Inputs {
+			if in.Spec == nil || in.Spec.Type != catalog.Combo {
+				continue
+			}
+			value, bound := in.Value, slices.IndexFunc(bindings, func(b params.Binding) bool { return b.Input == in })
+			if bound >= 0 {
+				value = bindings[bound].Value
+			}
+			if !strings.ContainsAny(value.Str(), `/\`) || in.Spec.Allows(value) {
+				continue
+			}
+			switch i := slices.IndexFunc(in.Spec.Choices, func(c *jsontree.Value) bool { return slashed(c.Str()) == slashed(value.Str()) }); {
+			case i >= 0 && bound >= 0:
+				bindings[bound].Value = in.Spec.Choices[i]
+			case i >= 0 && n.Live():
+				bindings = append(bindings, params.Binding{Name: in.Address(), Input: in, Value: in.Spec.Choices[i]})
+			}
+		}
+	}
+	return bindings
+}
+
+// runningNodes returns what the chosen output nodes need; by default, all of them.
+func runningNodes(g *graph.Graph, only []string) ([]*graph.Node, error) {
+	running := g.Running()
+	if len(only) == 0 {
+		return running, nil
+	}
+	var outputs []string
+	for _, n := range running {
+		if n.Def == nil || n.Def.OutputNode {
+			outputs = append(outputs, n.ID)
+		}
+	}
+	var chosen []*graph.Node
+	for _, id := range only {
+		if !slices.Contains(outputs, id) {
+			return nil, fault.New(fault.InvalidArgs, "%q is not one of the workflow's output nodes", id).WithHint("%s", suggest.Hint(id, outputs))
+		}
+		chosen = append(chosen, g.Node(id))
+	}
+	return g.Upstream(chosen...), nil
+}
+
+// Prompt returns what the run would send.
+func (p *Plan) Prompt() *jsontree.Value { return p.resolved.Prompt }
+
+// SpendRequest asks for leave to run paid nodes a number of times.
+func SpendRequest(paid []string, runs int) consent.Request {
+	question := "Run paid API nodes, which spend credits?"
+	if runs > 1 {
+		question = fmt.Sprintf("Run paid API nodes %d times, which spends credits?", runs)
+	}
+	return consent.Request{Question: question, Details: paid, Otherwise: "pass --allow-spend"}
+}
