@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"comfysmith/internal/base/fault"
+	"comfysmith/internal/surface/copilot"
 	"comfysmith/internal/surface/httpapi"
 )
 
@@ -76,6 +77,9 @@ func (a *app) serve(ctx context.Context, chosen serveFlags) error {
 		level = slog.LevelWarn
 	}
 	server := httpapi.New(ws, httpapi.Options{Token: token, Log: slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: level}))})
+	for pattern, handler := range copilot.Routes(ws) {
+		server.Mount(pattern, handler)
+	}
 
 	if err := a.announce(listener.Addr().(*net.TCPAddr), token); err != nil {
 		return err

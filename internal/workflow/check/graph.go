@@ -33,7 +33,9 @@ func Graph(g *graph.Graph) []Problem {
 	c.cycles()
 	c.families()
 	c.notes()
-	if !slices.ContainsFunc(g.Nodes, func(node *graph.Node) bool { return mayBeOutput(g, node) }) {
+	if !slices.ContainsFunc(g.Nodes, func(node *graph.Node) bool {
+		return mayBeOutput(g, node) || g.Catalog.Partial && node.Def == nil && node.Live()
+	}) {
 		c.problems = append(c.problems, Problem{
 			Code: NoOutput, Severity: Error, Message: "the workflow has no output node, so nothing would run",
 			Fix: "add one that saves or previews the result, such as SaveImage",

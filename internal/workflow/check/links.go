@@ -19,10 +19,13 @@ const anyType = "*"
 type Wiring struct {
 	g       *graph.Graph
 	carried map[graph.Link]string
+	wanted  map[[2]string]string // by node and match type
 }
 
 // NewWiring returns the wiring of a graph.
-func NewWiring(g *graph.Graph) *Wiring { return &Wiring{g, map[graph.Link]string{}} }
+func NewWiring(g *graph.Graph) *Wiring {
+	return &Wiring{g, map[graph.Link]string{}, map[[2]string]string{}}
+}
 
 // Output returns the output that a link names, if its node is known and has it.
 // As in Python, the slot -1 is the last.
@@ -89,18 +92,22 @@ func (w *Wiring) Wants(node *graph.Node, spec *catalog.Input) string {
 	if spec.Type != catalog.MatchType {
 		return spec.Type
 	}
+	key := [2]string{node.ID, template(spec)}
+	if _, known := w.wanted[key]; known {
+		return w.wanted[key]
+	}
+	w.wanted[key] = Accepted(spec)
 	for _, reader := range w.g.Readers(node.ID) {
-		if reader.Link == nil || reader.Spec == nil {
+		if output, _ := w.Output(*reader.Link); reader.Spec == nil || output.Template != template(spec) {
 			continue
 		}
-		output, _ := w.Output(*reader.Link)
-		wanted := Accepted(reader.Spec)
-		if output.Template == template(spec) && wanted != anyType && catalog.Compatible(w.Carries(*reader.Link), wanted) &&
-			(Accepted(spec) == anyType || !strings.Contains(wanted, ",")) {
-			return wanted
+		wanted := w.Wants(reader.Node, reader.Spec)
+		if wanted != anyType && catalog.Compatible(w.Carries(*reader.Link), wanted) && (Accepted(spec) == anyType || !strings.Contains(wanted, ",")) {
+			w.wanted[key] = wanted
+			break
 		}
 	}
-	return Accepted(spec)
+	return w.wanted[key]
 }
 
 // Fits reports whether a link to an input is sound in its type.

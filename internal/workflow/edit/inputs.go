@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/workflow/catalog"
 	"comfysmith/internal/workflow/graph"
 )
 
@@ -31,8 +32,11 @@ func (s *session) set(node, input string, value *jsontree.Value, detach bool) er
 	}
 	value = graph.Unwrap(value)
 	if in != nil {
-		if value, err = merged(graph.Unwrap(in.Value), value); err != nil {
-			return err
+		// An object in the place of a number, a text or a choice is a fault, not settings.
+		if spec == nil || !spec.IsChoice() && !slices.Contains([]string{catalog.Int, catalog.Float, catalog.String, catalog.Boolean}, spec.Type) {
+			if value, err = merged(graph.Unwrap(in.Value), value); err != nil {
+				return err
+			}
 		}
 		for _, other := range s.g.Sharing(in) {
 			s.touch(other.Node.ID, other.Name)

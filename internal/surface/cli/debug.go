@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/task/debug"
+	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/check"
+	"comfysmith/internal/workflow/repair"
+)
+
+func (a *app) debugCommand() *cobra.Command {
+	var request debug.Request
+	var answers []string
+	var noAsk bool
+	command := &cobra.Command{
+		Use:   "debug FILE",
+		Short: "Repair a workflow, and ask where only you can know",
+		Long: `Repair a workflow. Each change comes with its reason, and an editor file keeps
+its layout. Where more than one fix is sensible there is a question: answer it on
+the terminal, or with --answer. FILE itself is never changed unless -o names it,
+and "versions" can bring back what it was.`,
+		Example: `  comfysmith debug workflow.json -o fixed.json
+  comfysmith debug picture.png --answer 4.ckpt_name=sd_xl_base_1.0.safetensors -o fixed.json`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			request.File, request.Answers = args[0], map[string]string{}
+			for _, given := range answers {
+				id, value, ok := strings.Cut(given, "=")
+				if !ok {
+					return fault.New(fault.Usage, "--answer takes QUESTION=VALUE, not %q", given)
+				}
+				request.Answers[id] = value
+			}
+			if a.interactive() && a.format() == formatText && !noAsk && request.File != "-" {
+				request.Ask = a.askQuestion
+			}
+			result, err := debug.Debug(command.Context(), a.workspace(), request)
+			if err != nil {
+				return err
+			}
+			return a.answer(result.Status != debug.NeedsInput, result, func(w io.Writer) { a.printRepair(w, result) })
+		},
+	}
+	flags := command.Flags()
+	flags.StringVarP(&request.Output, "output", "o", "", "write the repaired workflow to this `file`")
+	flags.StringArrayVar(&answers, "answer", nil, "settle a question, as `QUESTION=VALUE`")
+	flags.BoolVar(&noAsk, "no-ask", false, "list the questions instead of asking them")
+	flags.StringVar(&request.Session, "session", "", "the `name` under which versions are stored (default: the file's)")
+	return command
+}
+
+// askQuestion takes an option's number, or a value.
+func (a *app) askQuestion(ctx context.Context, q repair.Question, refused error) (string, error) {
+	w := printable{a.stderr}
+	if refused == nil {
+		printQuestion(w, q, func(i int, option repair.Option) string { return fmt.Sprintf("%d) %s", i+1, option.Label) })
+	} else {
+		fmt.Fprintf(w, "  %v\n", refused)
+	}
+	var ways []string
+	if len(q.Options) > 0 {
+		ways = append(ways, "a number")
+	}
+	if q.Typed {
+		ways = append(ways, "a value")
+	}
+	reply, err := a.prompt(ctx, "  Type "+strings.Join(ways, " or ")+", or Enter to leave it open:")
+	if n, notNumber := strconv.Atoi(reply); notNumber == nil && 1 <= n && n <= len(q.Options) {
+		reply = q.Options[n-1].Value
+	}
+	return reply, err
+}
+
+func printQuestion(w io.Writer, q repair.Question, line func(int, repair.Option) string) {
+	fmt.Fprintf(w, "\n? %s: %s\n", q.ID, q.Text)
+	for _, link := range q.Links {
+		fmt.Fprintf(w, "  %s: %s\n", link.Title, link.URL)
+	}
+	for i, option := range q.Options {
+		fmt.Fprintf(w, "    %s\n", line(i, option))
+	}
+}
+
+func (a *app) printRepair(w io.Writer, result *debug.Result) {
+	for _, change := range result.Changes {
+		reason := change.Reason
+		change.Reason = ""
+		fmt.Fprintf(w, "%s\n", change)
+		if reason != "" {
+			fmt.Fprintf(w, "    %s\n", reason)
+		}
+	}
+	for _, q := range result.Questions {
+		printQuestion(w, q, func(_ int, option repair.Option) string {
+			if option.Label == option.Value {
+				return option.Value
+			}
+			return option.Value + ": " + option.Label
+		})
+	}
+	if len(result.Changes)+len(result.Questions) > 0 {
+		fmt.Fprintln(w)
+	}
+	for _, problem := range result.Problems {
+		if problem.Severity == check.Warning && (result.Catalog != catalog.FromEmbedded || problem.Code != check.UnverifiedFile) {
+			fmt.Fprintf(w, "warning: %s\n", problem)
+		}
+	}
+	for _, warning := range result.Warnings {
+		fmt.Fprintf(w, "warning: %s\n", warning)
+	}
+	switch result.Status {
+	case debug.Valid:
+		fmt.Fprintln(w, "Nothing to repair.")
+	case debug.Fixed:
+		fmt.Fprintf(w, "Fixed, with %s.\n", result.Summary())
+	default:
+		fmt.Fprintf(w, "Not ready to run: %s. Answer with --answer QUESTION=VALUE.\n", result.Summary())
+	}
+	if result.Catalog == catalog.FromEmbedded {
+		fmt.Fprintln(w, "No ComfyUI answered, so files and packs were not checked.")
+	}
+	switch {
+	case result.Output != "" && result.Versions != nil:
+		fmt.Fprintf(w, "Wrote %s. The original is version %d.\n", result.Output, result.Versions.Before)
+	case result.Output != "":
+		fmt.Fprintf(w, "Wrote %s.\n", result.Output)
+	case result.Versions != nil:
+		fmt.Fprintf(w, "No file was written. To get one: %s versions restore %d -o FILE\n", a.name, result.Versions.After)
+	}
+}

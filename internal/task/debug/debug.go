@@ -1,0 +1,130 @@
+// Package debug repairs a workflow: by the rules of package repair, then with its
+// user's answers. Nothing is queued, and no file is written unless one is named.
+package debug
+
+import (
+	"cmp"
+	"context"
+
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/task/workspace"
+	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/check"
+	"comfysmith/internal/workflow/doc"
+	"comfysmith/internal/workflow/edit"
+	"comfysmith/internal/workflow/graph"
+	"comfysmith/internal/workflow/repair"
+)
+
+// A Request names a workflow to repair, by File or as Workflow.
+type Request struct {
+	File     string        `json:"file,omitempty"` // a file, a skill's id or "version:N"
+	Workflow *doc.Document `json:"workflow,omitempty"`
+	Server   string        `json:"server,omitempty"`
+	// Ops are the caller's own fixes, made before the rules look.
+	Ops []edit.Op `json:"ops,omitempty"`
+	// Answers settle the questions of an earlier call: for a question's id, the
+	// value of one of its options, or any value if it accepts one.
+	Answers map[string]string `json:"answers,omitempty"`
+	// Session names the line of versions that gets the workflow before and after a
+	// change. The default is the file's name; a Workflow without one is not stored.
+	Session string `json:"session_id,omitempty"`
+	Output  string `json:"output,omitempty"` // a file for the result, even if questions remain
+
+	// Ask puts a question to a person, and returns "" if they leave it open.
+	// Refused says why their last answer to it would not do; it is nil at first.
+	Ask func(ctx context.Context, question repair.Question, refused error) (string, error) `json:"-"`
+	// Progress is told each step, in a sentence.
+	Progress func(step string) `json:"-"`
+}
+
+// A Status says how a repair ended.
+type Status string
+
+// The statuses.
+const (
+	Valid      Status = "valid"       // nothing was wrong
+	Fixed      Status = "fixed"       // something was, and no error is left
+	NeedsInput Status = "needs_input" // the questions say what is left
+)
+
+// A Result is a workflow after its repair.
+type Result struct {
+	Status    Status            `json:"status"`
+	Changes   []edit.Change     `json:"changes"`
+	Questions []repair.Question `json:"questions"`
+	Problems  []check.Problem   `json:"problems"` // all that are left, warnings too
+	Workflow  *doc.Document     `json:"workflow"` // in the format given
+	Catalog   catalog.Source    `json:"catalog"`
+	Versions  *Versions         `json:"versions,omitempty"`
+	Output    string            `json:"output,omitempty"`
+	Warnings  []string          `json:"warnings,omitempty"` // what could not be looked up or stored
+
+	Graph *graph.Graph `json:"-"`
+}
+
+// Debug repairs a workflow. What it cannot repair is a question, not an error.
+func Debug(ctx context.Context, ws *workspace.Workspace, request Request) (*Result, error) {
+	if request.Progress == nil {
+		request.Progress = func(string) {}
+	}
+	original, err := load(ctx, ws, &request)
+	if err != nil {
+		return nil, err
+	}
+	work, err := byRules(ctx, ws, request, original)
+	if err != nil {
+		return nil, err
+	}
+	links := &linker{ws: ws}
+	if err := answer(work, request.Answers); err != nil {
+		return nil, err
+	}
+	if err := ask(ctx, work, request, links); err != nil {
+		return nil, err
+	}
+	links.attach(ctx, work)
+
+	result := &Result{
+		Status: Valid, Changes: work.Changes, Questions: work.Questions, Problems: work.Problems,
+		Workflow: work.Graph.Doc, Catalog: original.Catalog.Source, Warnings: links.warnings, Graph: work.Graph,
+	}
+	if len(result.Questions) > 0 {
+		result.Status = NeedsInput
+	} else if len(result.Changes) > 0 {
+		result.Status = Fixed
+	}
+	return result, keep(ctx, ws, request, original, result)
+}
+
+// load builds the request's graph, and fills in what its file implies.
+func load(ctx context.Context, ws *workspace.Workspace, request *Request) (g *graph.Graph, err error) {
+	if (request.File == "") == (request.Workflow == nil) {
+		return nil, fault.New(fault.InvalidArgs, "give either a file or a workflow to repair")
+	}
+	if request.Output != "" {
+		if err := ws.Permit(request.Output); err != nil {
+			return nil, err
+		}
+	}
+	if request.File != "" {
+		loaded, err := ws.Load(ctx, request.File, doc.Editor)
+		if err != nil {
+			return nil, err
+		}
+		request.Workflow, request.Server, request.Session = loaded.Doc, cmp.Or(request.Server, loaded.Server), cmp.Or(request.Session, loaded.Name)
+	}
+	err = ws.WithDefinitions(ctx, request.Server, func(cat *catalog.Catalog) (bool, error) {
+		if g, err = graph.Build(request.Workflow, cat); err != nil {
+			return false, err
+		}
+		return len(request.Ops) == 0 && len(check.Errors(check.Graph(g))) == 0, nil
+	})
+	return g, err
+}
+
+// byRules makes the caller's own fixes and those of the rules.
+func byRules(ctx context.Context, ws *workspace.Workspace, request Request, g *graph.Graph) (*repair.Result, error) {
+	request.Progress("Checking the workflow.")
+	return repair.Edited(g, request.Ops, Facts(ctx, ws, request.Server, g.Catalog))
+}

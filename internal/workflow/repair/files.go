@@ -1,0 +1,154 @@
+package repair
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/base/suggest"
+	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/check"
+)
+
+// A fileName is a file's name taken apart. All but the stem is in lower case.
+type fileName struct {
+	choice                  *jsontree.Value
+	folder, stem, extension string
+}
+
+func parseFileName(choice *jsontree.Value) fileName {
+	folder, base := path.Split(strings.ReplaceAll(strings.TrimSpace(choice.Str()), `\`, "/"))
+	extension := strings.ToLower(path.Ext(base))
+	if len(extension) < 3 || strings.Trim(extension[1:2], "0123456789") == "" || strings.ContainsAny(extension, "_- ") {
+		extension = "" // "sd_xl_base_1.0" has none
+	}
+	return fileName{choice, strings.ToLower(folder), base[:len(base)-len(extension)], extension}
+}
+
+// sameWeights reports whether two extensions can hold the same model for the same
+// loader. GGUF and the like are another precision.
+func sameWeights(a, b string) bool {
+	converted := func(extension string) bool { return slices.Contains([]string{".gguf", ".onnx", ".engine"}, extension) }
+	return a == b || !converted(a) && !converted(b)
+}
+
+// generic reports whether many models have this name, so that only the folder tells them apart.
+func generic(stem string) bool {
+	stem, _, _ = strings.Cut(strings.ToLower(stem), ".")
+	return slices.Contains([]string{"model", "vae", "lora", "adapter_model", "pytorch_model", "diffusion_pytorch_model", "pytorch_lora_weights"}, stem)
+}
+
+var wordPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\p{Lu}?\p{Ll}+|\pL+|\d+`) })
+
+// misspelt reports whether a stem is another with a slip in one of its longer
+// words. Short words and numbers, as in "t2v", "XL" and "fp16", tell models apart.
+func misspelt(typed, stem string) bool {
+	typed = strings.ToLower(typed)
+	for _, word := range wordPattern().FindAllStringIndex(stem, -1) {
+		rest, begins := strings.CutPrefix(typed, strings.ToLower(stem[:word[0]]))
+		rest, ends := strings.CutSuffix(rest, strings.ToLower(stem[word[1]:]))
+		name := strings.ToLower(stem[word[0]:word[1]])
+		const shortestToChange = 6 // "base" and "bass" are both words
+		if begins && ends && suggest.Slip(rest, name) && (len(name) >= shortestToChange || len(rest) != len(name) || anagram(rest, name)) {
+			return true
+		}
+	}
+	return false
+}
+
+func anagram(a, b string) bool {
+	return slices.Equal(slices.Sorted(slices.Values([]rune(a))), slices.Sorted(slices.Values([]rune(b))))
+}
+
+// sameFile returns the one installed file that a name can only have meant, and why.
+func (s *survey) sameFile(at site) (*jsontree.Value, string) {
+	wanted, model := parseFileName(at.value), !check.ReadsInputFolder(at.node.Def, at.spec)
+	var installed []fileName
+	for _, choice := range at.spec.Choices {
+		file := parseFileName(choice)
+		otherFamily := model && !check.Suits(choice.Str(), []string{check.Family(at.value.Str())})
+		if file.folder == wanted.folder || !generic(file.stem) && !otherFamily {
+			installed = append(installed, file)
+		}
+	}
+	sameStem := func(file fileName) bool { return strings.EqualFold(file.stem, wanted.stem) }
+	sameKind := func(file fileName) bool {
+		return model && sameWeights(file.extension, wanted.extension) && (file.extension != "" || wanted.extension == "")
+	}
+	for _, test := range []struct {
+		why     string
+		matches func(fileName) bool
+	}{
+		{"in another folder", func(file fileName) bool { return sameStem(file) && file.extension == wanted.extension }},
+		{"with another extension", func(file fileName) bool { return sameStem(file) && (sameKind(file) || wanted.extension == "") }},
+		{"with other punctuation", func(file fileName) bool { return sameKind(file) && spelling(file.stem) == spelling(wanted.stem) }},
+		{"but for a slip in its name", func(file fileName) bool {
+			return sameKind(file) && misspelt(wanted.stem, file.stem) && (s.facts.Published == nil || !s.facts.Published(at.value.Str()))
+		}},
+	} {
+		found := only(installed, test.matches)
+		if len(found) == 0 {
+			continue
+		}
+		found = preferring(found, func(file fileName) bool { return file.folder == wanted.folder })
+		found = preferring(found, func(file fileName) bool {
+			return file.folder != "" && strings.HasSuffix("/"+wanted.folder, "/"+file.folder)
+		})
+		if len(found) > 1 {
+			break
+		}
+		if file := found[0]; sameStem(file) && file.folder == wanted.folder && file.extension == wanted.extension {
+			return file.choice, "with another letter case or path separator"
+		}
+		return found[0].choice, test.why
+	}
+	return nil, ""
+}
+
+func (s *survey) missingFile(at site) *plan {
+	name := at.value.Str()
+	if strings.TrimSpace(name) == "" {
+		return s.byDefault(at, "no file is named")
+	}
+	if file, why := s.sameFile(at); file != nil {
+		return at.valueFix(file, "the server has this file %s", why)
+	}
+	files := s.rankFiles(at.spec, name)
+	p := &plan{options: at.valueOptions(files), typed: true, question: fmt.Sprintf("The server has no file %q.", name)}
+	switch {
+	case check.ReadsInputFolder(at.node.Def, at.spec):
+		p.question += " Upload it (comfysmith upload FILE), or choose another."
+	case len(files) == 0:
+		p.question += " Install it: the server has none of its kind."
+	case strings.EqualFold(parseFileName(at.value).stem, parseFileName(files[0]).stem):
+		p.question += " It has that name elsewhere, which may be another model. Install the file, or choose one."
+	case likeness(parseFileName(at.value).stem, parseFileName(files[0]).stem) > 0.6:
+		p.question += fmt.Sprintf(" %s may be another size, version or precision of it. Install the file, or choose another.", files[0])
+	default:
+		p.question += " Install it, or choose another."
+	}
+	return p
+}
+
+// rankFiles orders an input's files by how well each would stand in for a name,
+// which may be "": by likeness, and by the family of the workflow's models.
+func (s *survey) rankFiles(spec *catalog.Input, name string) []*jsontree.Value {
+	wanted, families := parseFileName(jsontree.NewString(name)), check.BaseFamilies(s.g.Nodes)
+	if family := check.Family(name); family != "" {
+		families = []string{family}
+	}
+	files := only(spec.Choices, func(choice *jsontree.Value) bool { return parseFileName(choice).extension != "" })
+	return rankedBy(files, func(choice *jsontree.Value) float64 {
+		score := likeness(wanted.stem, parseFileName(choice).stem)
+		if family := check.Family(choice.Str()); family != "" && slices.Contains(families, family) {
+			score += 0.3
+		} else if !check.Suits(choice.Str(), families) {
+			score -= 0.3
+		}
+		return score
+	})
+}

@@ -1,0 +1,283 @@
+package repair
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/workflow/check"
+	"comfysmith/internal/workflow/edit"
+	"comfysmith/internal/workflow/graph"
+)
+
+// readLink reads a link that is written wrongly: [4, 0], ["4"], ["4", "IMAGE"],
+// "4", "4:0", `["4", 0]` or {"node": "4", "slot": 0}. The output must fit the site.
+func (s *survey) readLink(at site) (graph.Link, bool) {
+	value := unwrap(at.value)
+	if parsed, err := jsontree.ParseString(strings.ReplaceAll(value.Str(), "'", `"`)); err == nil && parsed.Kind() == jsontree.Array {
+		value = parsed
+	}
+	id, output := value.Text(), (*jsontree.Value)(nil)
+	switch cut := strings.LastIndexAny(id, ":.,"); {
+	case value.Kind() == jsontree.Array:
+		id, output = value.At(0).Text(), value.At(1)
+	case value.Kind() == jsontree.Object:
+		for key, member := range value.Members() {
+			if strings.Contains(key, "slot") || strings.Contains(key, "output") || strings.Contains(key, "index") {
+				output = member
+			} else if strings.Contains(key, "node") || key == "id" {
+				id = member.Text()
+			}
+		}
+	case s.g.Node(id) == nil && cut > 0:
+		id, output = id[:cut], jsontree.NewString(strings.TrimSpace(id[cut+1:]))
+	}
+	node := s.g.Node(id)
+	if node == nil || node == at.node {
+		return graph.Link{}, false
+	}
+	slot, err := strconv.Atoi(strings.TrimSuffix(output.Text(), ".0"))
+	if node.Def == nil {
+		return graph.Link{Node: id, Slot: slot}, err == nil
+	}
+	fitting := s.slotsFor(at, node)
+	fitting = preferring(fitting, func(link graph.Link) bool {
+		return err == nil && link.Slot == slot || strings.EqualFold(node.Def.Outputs[link.Slot].Name, output.Str())
+	})
+	return s.oneSlot(at, fitting)
+}
+
+// slotsFor returns a node's outputs that fit a site.
+func (s *survey) slotsFor(at site, node *graph.Node) []graph.Link {
+	var fitting []graph.Link
+	for slot := range node.Def.Outputs {
+		if link := (graph.Link{Node: node.ID, Slot: slot}); s.wiring.Fits(link, at.node, at.spec) {
+			fitting = append(fitting, link)
+		}
+	}
+	return fitting
+}
+
+// oneSlot picks among the outputs of one node: the only one, or that of the site's name.
+func (s *survey) oneSlot(at site, slots []graph.Link) (graph.Link, bool) {
+	slots = preferring(slots, func(link graph.Link) bool {
+		output, _ := s.wiring.Output(link)
+		return output.Name == at.spec.Name
+	})
+	if len(slots) != 1 {
+		return graph.Link{}, false
+	}
+	return slots[0], true
+}
+
+func (s *survey) malformedLink(at site) *plan {
+	if link, ok := s.readLink(at); ok {
+		return &plan{stage: linkStage, fix: at.connect(link, "%s is not how a link is written", at.value.Brief(quoted))}
+	}
+	p := s.lostLink(at)
+	if text := at.value.Str(); strings.ContainsAny(text, " ./") { // a prompt or a file's name, which no other source stands in for
+		p.fix = nil
+		p.question = fmt.Sprintf("%s of %s takes a link, not the text %s. Where should it come from?", at.spec.Name, named(at.node), at.value.Brief(quoted))
+	}
+	return p
+}
+
+// lostLink finds the source of a link that is absent or leads nowhere.
+func (s *survey) lostLink(at site) *plan {
+	in, sources := at.node.Input(at.spec.Name), s.sources(at)
+	gone, why := at.link, "the link is missing"
+	if in != nil && in.Cut != "" {
+		gone, why = in.CutAt, in.Cut
+	} else if gone != nil {
+		why = fmt.Sprintf("node %s does not exist", gone.Node)
+	}
+	p := &plan{}
+	result, converter := s.lostConverter(at, why)
+	switch picked := s.pickAmong(at, sources); {
+	case in != nil && in.Cut != "" && !in.Lost: // the user switched something off
+	case at.spec.IsWidget() && (picked == nil || !s.idle(picked.link)):
+		return s.byDefault(at, why)
+	case converter != nil && at.spec.Required && !slices.ContainsFunc(sources, s.idle):
+		p = &plan{stage: guessStage, fix: converter, claim: &result}
+	case picked != nil && (s.idle(picked.link) || at.spec.Required && (s.unused(picked.link) || !s.manyMiss(gone))):
+		p = s.fixFrom(at, picked, why)
+	case !at.spec.Required && check.Filled(in) && !slices.ContainsFunc(sources, s.unused):
+		p = &plan{stage: guessStage, fix: []edit.Op{drop(in, why+", nothing is left to take its place, and the input is optional")}}
+	case at.spec.Required && !slices.ContainsFunc(sources, s.unused):
+		p = s.emptyLatent(at, sources, why)
+	}
+	p.question = fmt.Sprintf("%s Where should %s of %s come from?", sentence(why), at.spec.Name, named(at.node))
+	p.options = s.switchOptions(in)
+	p.options = append(p.options, s.sourceOptions(at, sources)...)
+	return p
+}
+
+// sourceOptions offers what can feed a site: unused outputs, new loaders, used outputs.
+func (s *survey) sourceOptions(at site, sources []graph.Link) []Option {
+	const shownInUse = 3
+	inUse := s.linkOptions(at, only(sources, func(link graph.Link) bool { return !s.unused(link) }))
+	options := slices.Concat(s.linkOptions(at, only(sources, s.unused)), inUse[:min(len(inUse), shownInUse)], s.loaderOptions(at))
+	if in := at.node.Input(at.spec.Name); check.Filled(in) && !at.spec.Required {
+		options = append(options[:min(len(options), maxOptions-1)], Option{Value: "none", Label: "leave it unconnected", Ops: []edit.Op{drop(in, answered)}})
+	}
+	return options
+}
+
+// missedBy returns the inputs that are linked to a node which does not exist.
+func (s *survey) missedBy(gone *graph.Link) []*graph.Input {
+	var inputs []*graph.Input
+	for _, node := range s.g.Nodes {
+		for _, in := range node.Inputs {
+			if link := lostSource(s.g, in); gone != nil && link != nil && link.Node == gone.Node && node.Live() {
+				inputs = append(inputs, in)
+			}
+		}
+	}
+	return inputs
+}
+
+// lostSource returns the output of an absent node that an input is linked to, or nil.
+func lostSource(g *graph.Graph, in *graph.Input) *graph.Link {
+	if in == nil || !in.Lost && g.Source(in) != nil {
+		return nil
+	}
+	if in.Lost {
+		return in.CutAt
+	}
+	return in.Link
+}
+
+// manyMiss reports whether several links agree on an absent node. It was then
+// deleted, and a source that served other nodes beside it is no stand-in.
+func (s *survey) manyMiss(gone *graph.Link) bool { return len(s.missedBy(gone)) > 1 }
+
+// switchOptions offers to undo the muting or bypassing that cuts an input's link.
+func (s *survey) switchOptions(in *graph.Input) []Option {
+	if in == nil || in.CutAt == nil || in.Lost {
+		return nil
+	}
+	var options []Option
+	for _, node := range slices.Concat(s.g.Nodes, s.g.Instances) {
+		if node.ID == in.CutAt.Node && !node.Live() {
+			ops := []edit.Op{{Op: edit.Mode, Node: node.ID, Mode: string(graph.Active), Reason: answered}}
+			options = append(options, Option{Value: "enable", Label: "switch " + named(node) + " on again", Ops: ops})
+		}
+	}
+	var mute []edit.Op
+	var ids []string
+	for _, node := range s.g.Downstream(in.Node) {
+		if node.Def != nil && node.Def.OutputNode {
+			mute, ids = append(mute, edit.Op{Op: edit.Mode, Node: node.ID, Mode: string(graph.Muted), Reason: answered}), append(ids, node.ID)
+		}
+	}
+	if mute != nil {
+		options = append(options, Option{Value: "mute", Label: "mute the outputs that need it: " + strings.Join(ids, ", "), Ops: mute})
+	}
+	return options
+}
+
+// wrongSource mends a link to an output that is absent or of another type.
+func (s *survey) wrongSource(at site) *plan {
+	source, sources := s.g.Node(at.link.Node), s.sources(at)
+	why := fmt.Sprintf("%s has no output %d", named(source), at.link.Slot)
+	if _, exists := s.wiring.Output(*at.link); exists {
+		why = fmt.Sprintf("%s gives %s, not %s", named(source), s.wiring.Carries(*at.link), s.wiring.Wants(at.node, at.spec))
+	}
+	p := s.swapped(at)
+	if p == nil {
+		p = s.inlined(at, why)
+	}
+	if p == nil {
+		p = s.redirected(at, sources, why)
+	}
+	p.question = fmt.Sprintf("%s Where should %s of %s come from?", sentence(why), at.spec.Name, named(at.node))
+	if ops := s.converted(at, *at.link, answered); ops != nil {
+		p.options = []Option{{Value: ops[0].Class, Label: "convert it with a new " + ops[0].Class, Ops: ops}}
+	}
+	p.options = append(p.options, s.sourceOptions(at, sources)...)
+	return p
+}
+
+// swapped exchanges a site's link with that of another input of its node, if each
+// fits only the other. It returns nil if there is no such input.
+func (s *survey) swapped(at site) *plan {
+	others := only(at.node.Inputs, func(in *graph.Input) bool {
+		return in.Spec != nil && in.Link != nil && s.unsound[place{at.node.ID, in.Name}] &&
+			s.wiring.Fits(*in.Link, at.node, at.spec) && s.wiring.Fits(*at.link, at.node, in.Spec)
+	})
+	if len(others) != 1 {
+		return nil
+	}
+	other, _ := siteOf(at.node, others[0].Name)
+	reason := fmt.Sprintf("the links to %s and %s were swapped", at.spec.Name, other.spec.Name)
+	return &plan{stage: linkStage, fix: append(at.connect(*other.link, "%s", reason), other.connect(*at.link, "%s", reason)...)}
+}
+
+// inlined gives a site the value of the constant of another type that it is
+// linked to. It returns nil if there is none, or the value will not do.
+func (s *survey) inlined(at site, why string) *plan {
+	holder := s.g.Holder(at.node.Input(at.spec.Name))
+	if holder == nil || !at.spec.IsWidget() || s.faultOf(at, holder.Value) != "" {
+		return nil
+	}
+	if _, exists := s.wiring.Output(*at.link); !exists || at.spec.Type != "FLOAT" && !at.spec.IsChoice() && slices.ContainsFunc(s.sources(at), s.idle) {
+		return nil
+	}
+	return &plan{stage: linkStage, fix: at.set(holder.Value, "%s; its value %s fits as it is", why, holder.Value.Brief(quoted))}
+}
+
+// redirected finds a wrong link's true source: another output of the same node, a
+// node that is left idle, a converter, or the only one there is.
+func (s *survey) redirected(at site, sources []graph.Link, why string) *plan {
+	picked := s.pickAmong(at, sources)
+	link, sameNode := s.oneSlot(at, only(sources, func(link graph.Link) bool { return link.Node == at.link.Node }))
+	idleElsewhere := picked != nil && s.idle(picked.link) && !s.faulty[picked.link.Node]
+	switch {
+	case sameNode && (s.unused(link) || !idleElsewhere):
+		return &plan{stage: linkStage, fix: at.connect(link, "%s; its output %d is the one that fits", why, link.Slot)}
+	case sameNode:
+		return &plan{}
+	case picked != nil && s.unused(picked.link) && (s.idle(picked.link) || !s.idle(*at.link)):
+		return s.fixFrom(at, picked, why)
+	}
+	// A converter is meant if its input would otherwise be lost, or is a latent.
+	if ops := s.converted(at, *at.link, why); ops != nil && !slices.ContainsFunc(sources, s.idle) &&
+		(s.idle(*at.link) || len(sources) == 0 || s.wiring.Carries(*at.link) == "LATENT") {
+		return &plan{stage: guessStage, fix: ops}
+	}
+	if picked != nil {
+		return s.fixFrom(at, picked, why)
+	}
+	return &plan{}
+}
+
+// cycle breaks a cycle at the site if that is the place where the cycle has
+// taken the place of a source: reconnecting it leaves no node unused.
+func (s *survey) cycle(at site) *plan {
+	sources := s.sources(at)
+	p := &plan{}
+	if picked := s.pickAmong(at, sources); picked != nil && s.stillRead(at) {
+		p = s.fixFrom(at, picked, "the link closes a cycle")
+	}
+	p.question = fmt.Sprintf("The link from node %s to %s of %s is part of a cycle. Where should it come from?", at.link.Node, at.spec.Name, named(at.node))
+	p.options = s.sourceOptions(at, sources)
+	return p
+}
+
+// stillRead reports whether the source of a site's link leads to an output without that link.
+func (s *survey) stillRead(at site) bool {
+	seen := map[string]bool{at.link.Node: true}
+	for pending := []string{at.link.Node}; len(pending) > 0; pending = pending[1:] {
+		if def := s.g.Node(pending[0]).Def; def == nil || def.OutputNode {
+			return true
+		}
+		for _, in := range s.g.Readers(pending[0]) {
+			if !seen[in.Node.ID] && (in.Node != at.node || in.Name != at.spec.Name) {
+				seen[in.Node.ID], pending = true, append(pending, in.Node.ID)
+			}
+		}
+	}
+	return false
+}

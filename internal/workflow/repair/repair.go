@@ -1,0 +1,288 @@
+// Package repair mends a workflow by rules, with no model. A rule acts only where
+// one fix is sensible, and only through edit operations and the gate. Everything
+// else becomes a question with ranked options.
+package repair
+
+import (
+	"encoding/json"
+	"slices"
+
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/workflow/check"
+	"comfysmith/internal/workflow/edit"
+	"comfysmith/internal/workflow/graph"
+)
+
+// Limits that keep the repair of a wholly broken workflow quick. Problems beyond
+// them are still asked about, without options.
+const (
+	maxRounds  = 100
+	maxPlanned = 300 // problems looked into in one round
+)
+
+// Facts are what the catalog does not say. Each may be nil.
+type Facts struct {
+	// InPack reports whether a published pack has a class of exactly this name.
+	InPack func(class string) bool
+	// Published reports whether a model of exactly this file name is known to exist.
+	Published func(file string) bool
+	// Lacks reports whether the server is known not to have an input file that
+	// its definitions leave unverified, as they do one in a subfolder.
+	Lacks func(file string) bool
+}
+
+// A Result is a workflow after the rules.
+type Result struct {
+	Graph     *graph.Graph
+	Changes   []edit.Change   // in the order made, each with its reason
+	Questions []Question      // about every error that is left
+	Problems  []check.Problem // all that are left, warnings too
+
+	facts Facts
+}
+
+// A stage orders the rules: each relies on what the earlier ones have settled.
+type stage int
+
+const (
+	classStage stage = iota
+	nameStage
+	valueStage
+	linkStage  // links that still say where they come from
+	guessStage // links whose source follows from the rest of the graph
+	outputStage
+)
+
+// A plan is what the rules make of a problem: a fix, a question, or a fix with
+// the question to ask if the gate refuses it.
+type plan struct {
+	problem check.Problem
+	stage   stage
+	fix     []edit.Op
+	// uncovers marks a fix after which more of its node can be checked. What then
+	// comes to light there, or in the node's readers, is not the fix's doing.
+	uncovers bool
+	// claim is the source that the fix takes because nothing else uses it.
+	claim *graph.Link
+
+	question string // "" asks in the problem's own words
+	options  []Option
+	typed    bool // a value of the user's own is an answer too
+}
+
+// Graph applies the rules until none has anything to do. It does not change g.
+func Graph(g *graph.Graph, facts Facts) *Result {
+	result := &Result{Graph: g, Changes: []edit.Change{}, Problems: check.Graph(g), facts: facts}
+	result.settle()
+	return result
+}
+
+// Edited is [Graph] after a caller's own edit, which may be empty. One that the
+// gate refuses is an error.
+func Edited(g *graph.Graph, ops []edit.Op, facts Facts) (*Result, error) {
+	if len(ops) == 0 {
+		return Graph(g, facts), nil
+	}
+	result := &Result{Graph: g, Changes: []edit.Change{}, facts: facts}
+	return result, result.proceed(ops, func(edited *edit.Result) []check.Problem { return only(edited.Introduced, check.Problem.Blocks) })
+}
+
+// Answer settles one of the questions, and applies the rules to what comes of it.
+// An answer that does not settle it is an error and changes nothing.
+func (r *Result) Answer(q Question, answer string) error {
+	ops, err := q.ops(answer)
+	if err != nil {
+		return err
+	}
+	// A node that is switched on or given a class may well have faults of its own.
+	return r.proceed(ops, func(edited *edit.Result) []check.Problem {
+		return only(edited.Problems, func(p check.Problem) bool {
+			return p.Severity == check.Error && q.Input != "" && p.Node == q.Node && p.Input == q.Input && ops[0].Op == edit.Set
+		})
+	})
+}
+
+func (r *Result) proceed(ops []edit.Op, objections func(*edit.Result) []check.Problem) error {
+	edited, err := edit.Apply(r.Graph, ops)
+	if err != nil {
+		return err
+	}
+	if found := objections(edited); len(found) > 0 {
+		return fault.New(fault.InvalidArgs, "%s", found[0]).WithDetails(map[string]any{"problems": found})
+	}
+	r.keep(edited)
+	r.settle()
+	return nil
+}
+
+func (r *Result) keep(edited *edit.Result) {
+	r.Graph, r.Changes, r.Problems = edited.Graph, append(r.Changes, edited.Changes...), edited.Problems
+}
+
+func (r *Result) settle() {
+	tried := map[string]bool{}
+	for round := 0; ; round++ {
+		s := newSurvey(r.Graph, r.Problems, r.facts)
+		plans := s.plans()
+		batch := nextBatch(plans, tried)
+		if len(batch) == 0 || round == maxRounds {
+			r.Problems, r.Questions = s.problems, s.questions(plans)
+			return
+		}
+		// Fixes rarely clash, and one pass through the gate costs as much as many.
+		if r.apply(batch...) || len(batch) == 1 {
+			continue
+		}
+		for i, p := range batch {
+			if r.apply(p) { // the rest were planned for another graph
+				for _, stale := range batch[i+1:] {
+					delete(tried, stale.key())
+				}
+				break
+			}
+		}
+	}
+}
+
+func (p *plan) key() string {
+	ops, _ := json.Marshal(p.fix)
+	return string(ops)
+}
+
+// nextBatch picks the untried fixes of the earliest stage, one for each node.
+func nextBatch(plans []*plan, tried map[string]bool) []*plan {
+	var batch []*plan
+	busy := map[string]bool{}
+	for _, p := range slices.SortedStableFunc(slices.Values(plans), func(a, b *plan) int { return int(a.stage - b.stage) }) {
+		if len(batch) > 0 && p.stage != batch[0].stage {
+			break
+		}
+		if p.fix != nil && !busy[p.problem.Node] && !tried[p.key()] {
+			batch, busy[p.problem.Node], tried[p.key()] = append(batch, p), true, true
+		}
+	}
+	return batch
+}
+
+// apply sends fixes through the gate together, and keeps them if they pass.
+func (r *Result) apply(plans ...*plan) bool {
+	var ops []edit.Op
+	uncovered := map[string]bool{}
+	for _, p := range plans {
+		ops = append(ops, p.fix...)
+		if p.uncovers {
+			uncovered[p.problem.Node] = true
+			for _, reader := range r.Graph.Readers(p.problem.Node) {
+				uncovered[reader.Node.ID] = true
+			}
+		}
+	}
+	edited, err := edit.Apply(r.Graph, ops)
+	if err != nil || slices.ContainsFunc(edited.Introduced, func(p check.Problem) bool {
+		return p.Blocks() && !uncovered[p.Node] && (p.Code != check.NoOutput || len(uncovered) == 0)
+	}) {
+		return false
+	}
+	r.keep(edited)
+	return true
+}
+
+// A survey is one look at a graph, from which the rules make their plans.
+type survey struct {
+	g        *graph.Graph
+	facts    Facts
+	wiring   *check.Wiring
+	problems []check.Problem
+	faulty   map[string]bool // nodes with a fault
+	unsound  map[place]bool  // inputs whose link is of the wrong type
+}
+
+type place struct{ node, input string }
+
+func newSurvey(g *graph.Graph, problems []check.Problem, facts Facts) *survey {
+	s := &survey{g: g, facts: facts, wiring: check.NewWiring(g), problems: slices.Clone(problems), faulty: map[string]bool{}, unsound: map[place]bool{}}
+	var needed map[*graph.Node]bool
+	for i, p := range s.problems {
+		if p.Code == check.UnverifiedFile && facts.Lacks != nil && !g.Catalog.Partial {
+			if needed == nil {
+				needed = check.Needed(g)
+			}
+			in := g.Node(p.Node).Input(p.Input)
+			if file := graph.Unwrap(in.Value); needed[in.Node] && check.ReadsInputFolder(in.Node.Def, in.Spec) && facts.Lacks(file.Str()) {
+				s.problems[i].Code, s.problems[i].Severity, s.problems[i].Message = check.MissingFile, check.Error, "the server has no file "+file.String()
+			}
+		}
+		s.faulty[p.Node] = s.faulty[p.Node] || p.Blocks()
+		if p.Code == check.TypeMismatch || p.Code == check.BadSlot || p.Code == check.UndeclaredLink {
+			s.unsound[place{p.Node, p.Input}] = true
+		}
+	}
+	return s
+}
+
+func (s *survey) plans() []*plan {
+	var plans []*plan
+	for _, problem := range s.problems {
+		if problem.Severity != check.Error && problem.Code != check.ReplacedClass && (problem.Code != check.DanglingLink || problem.Unused) {
+			continue
+		}
+		p := &plan{}
+		if len(plans) < maxPlanned {
+			p = s.plan(problem)
+		}
+		p.problem = problem
+		plans = append(plans, p)
+	}
+	settleClaims(plans)
+	return plans
+}
+
+// plan hands a problem to its rule.
+func (s *survey) plan(problem check.Problem) *plan {
+	if problem.Code == check.NoOutput {
+		return s.noOutput()
+	}
+	node := s.g.Node(problem.Node)
+	if node == nil {
+		return &plan{}
+	}
+	switch problem.Code {
+	case check.UnknownClass:
+		return s.unknownClass(node)
+	case check.MissingClass:
+		return s.missingClass(node)
+	case check.ReplacedClass:
+		return s.replacedClass(node)
+	case check.MissingInputs:
+		return s.missingInputs(node)
+	case check.MisnamedInput:
+		return s.misnamed(node.Input(problem.Input))
+	case check.UndeclaredLink:
+		return s.undeclaredLink(node.Input(problem.Input))
+	}
+	site, ok := siteOf(node, problem.Input)
+	if !ok {
+		return s.undeclared(node.Input(problem.Input))
+	}
+	switch problem.Code {
+	case check.MissingInput:
+		return s.missing(site)
+	case check.UnknownChoice:
+		return s.unknownChoice(site)
+	case check.MissingFile:
+		return s.missingFile(site)
+	case check.OutOfRange:
+		return s.outOfRange(site)
+	case check.WrongType:
+		return s.wrongType(site)
+	case check.MalformedLink:
+		return s.malformedLink(site)
+	case check.DanglingLink:
+		return s.lostLink(site)
+	case check.BadSlot, check.TypeMismatch:
+		return s.wrongSource(site)
+	case check.Cycle:
+		return s.cycle(site)
+	}
+	return &plan{}
+}

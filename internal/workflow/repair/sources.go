@@ -1,0 +1,154 @@
+package repair
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/graph"
+)
+
+// sources returns the outputs that could feed a site without making a cycle.
+func (s *survey) sources(at site) []graph.Link {
+	return s.outputsWhere(s.below(at), func(link graph.Link) bool { return s.wiring.Fits(link, at.node, at.spec) })
+}
+
+// outputsWhere returns the fitting outputs of the live nodes that are not barred.
+func (s *survey) outputsWhere(barred map[*graph.Node]bool, fits func(graph.Link) bool) []graph.Link {
+	var found []graph.Link
+	for _, node := range s.g.Nodes {
+		if node.Def == nil || !node.Live() || barred[node] {
+			continue
+		}
+		for slot := range node.Def.Outputs {
+			// A node that saves also hands on what it was given, but it ends the work.
+			if link := (graph.Link{Node: node.ID, Slot: slot}); fits(link) && (!node.Def.OutputNode || len(s.g.Readers(node.ID)) > 0) {
+				found = append(found, link)
+			}
+		}
+	}
+	return found
+}
+
+// below returns a site's node and all that it feeds.
+func (s *survey) below(at site) map[*graph.Node]bool {
+	found := map[*graph.Node]bool{}
+	for _, node := range s.g.Downstream(at.node) {
+		found[node] = true
+	}
+	return found
+}
+
+// readers returns the inputs that read a node, but for those whose link is at fault.
+func (s *survey) readers(id string) []*graph.Input {
+	return only(s.g.Readers(id), func(in *graph.Input) bool { return !s.unsound[place{in.Node.ID, in.Name}] })
+}
+
+// unused reports whether nothing reads an output.
+func (s *survey) unused(link graph.Link) bool {
+	return !slices.ContainsFunc(s.readers(link.Node), func(in *graph.Input) bool { return in.Link.Slot == link.Slot })
+}
+
+// idle reports whether nothing reads any output of a link's node.
+func (s *survey) idle(link graph.Link) bool { return len(s.readers(link.Node)) == 0 }
+
+// A pick is the one source that a site can sensibly have.
+type pick struct {
+	link graph.Link
+	why  string
+	sole bool // there is no other, used or not
+}
+
+// pickAmong returns the only source, or the only one that is left unused, or nil.
+func (s *survey) pickAmong(at site, sources []graph.Link) *pick {
+	below := s.below(at)
+	var unknown, unknownAndIdle bool // a node without a definition may give anything
+	for _, node := range s.g.Nodes {
+		if node.Def == nil && node.Live() && !below[node] && mayGive(node, at.spec) {
+			unknown, unknownAndIdle = true, unknownAndIdle || len(s.g.Readers(node.ID)) == 0
+		}
+	}
+	unused := preferring(only(sources, s.unused), s.idle)
+	unused = preferring(unused, func(link graph.Link) bool { return !s.faulty[link.Node] })
+	switch typ := s.wiring.Wants(at.node, at.spec); {
+	case unknownAndIdle, typ == "*" && (len(unused) != 1 || !s.idle(unused[0]) || s.g.Node(unused[0].Node).Parent != nil):
+	case len(sources) == 1 && len(unused) == 1:
+		return &pick{sources[0], "the only output of type " + typ, true}
+	case len(unused) == 1 && (s.idle(unused[0]) || !slices.ContainsFunc(sources, func(link graph.Link) bool { return s.passedOver(unused[0], link) })):
+		return &pick{unused[0], "the only unused output of type " + typ, false}
+	case len(sources) == 1 && !unknown && !slices.ContainsFunc(at.node.Inputs, func(in *graph.Input) bool {
+		return in.Link != nil && *in.Link == sources[0] && in.Name != at.spec.Name && !s.unsound[place{in.Node.ID, in.Name}]
+	}):
+		return &pick{sources[0], "the only output of type " + typ, true}
+	}
+	return nil
+}
+
+// passedOver reports whether one loader's spare output may be unused on purpose,
+// for the sake of another loader: a checkpoint's VAE for that of a VAE loader.
+func (s *survey) passedOver(spare, other graph.Link) bool {
+	isLoader := func(link graph.Link) bool {
+		return !slices.ContainsFunc(s.g.Node(link.Node).Inputs, func(in *graph.Input) bool { return in.Link != nil })
+	}
+	return spare.Node != other.Node && isLoader(spare) && isLoader(other)
+}
+
+// mayGive reports whether a node without a definition may have an output for an
+// input. An editor file lists its outputs; a prompt does not.
+func mayGive(node *graph.Node, spec *catalog.Input) bool {
+	return node.Box == nil || slices.ContainsFunc(node.Outputs, func(output catalog.Output) bool { return catalog.Compatible(output.Type, spec.Type) })
+}
+
+// fixFrom is the plan to connect a site to the source picked for it.
+func (s *survey) fixFrom(at site, p *pick, why string) *plan {
+	result := &plan{stage: guessStage, fix: at.connect(p.link, "%s; %s has %s", why, named(s.g.Node(p.link.Node)), p.why)}
+	if !p.sole || s.unused(p.link) {
+		result.claim = &p.link
+	}
+	return result
+}
+
+// settleClaims withdraws the fixes that take one unused source for different
+// purposes, such as a positive and a negative prompt: only one can be right.
+func settleClaims(plans []*plan) {
+	claims := map[graph.Link][]*plan{}
+	for _, p := range plans {
+		if p.claim != nil {
+			claims[*p.claim] = append(claims[*p.claim], p)
+		}
+	}
+	for _, rivals := range claims {
+		if slices.ContainsFunc(rivals, func(p *plan) bool { return p.problem.Input != rivals[0].problem.Input }) {
+			for _, p := range rivals {
+				p.fix = nil
+			}
+		}
+	}
+}
+
+// linkOptions offers sources for a site: unused ones first, then by their names.
+func (s *survey) linkOptions(at site, sources []graph.Link) []Option {
+	ranked := rankedBy(sources, func(link graph.Link) float64 {
+		node := s.g.Node(link.Node)
+		output := node.Def.Outputs[link.Slot]
+		score := likeness(at.spec.Name, output.Name) / 4
+		if strings.Contains(strings.ToLower(node.Title), at.spec.Name) {
+			score += 0.5
+		}
+		if s.unused(link) {
+			score++
+		}
+		return score
+	})
+	var options []Option
+	for _, link := range ranked[:min(len(ranked), maxOptions)] {
+		node := s.g.Node(link.Node)
+		label := fmt.Sprintf("%s of %s", node.Def.Outputs[link.Slot].Name, named(node))
+		if text := node.Value("text"); text != nil {
+			label += ", " + text.Brief(40)
+		}
+		options = append(options, Option{Value: link.String(), Label: label, Ops: at.connect(link, answered)})
+	}
+	return options
+}
