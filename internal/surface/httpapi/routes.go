@@ -14,6 +14,11 @@ func (s *Server) addRoutes() {
 	s.addServiceRoutes()
 	s.addSettingsRoutes()
 	s.addFileRoutes()
+	s.addServerRoutes()
+	s.addSkillRoutes()
+	s.addRunRoutes()
+	s.addNodeRoutes()
+	s.addForgeRoutes()
 }
 
 // none is the request of a route that takes nothing, and the result of one that gives nothing.
@@ -53,12 +58,13 @@ func (s *Server) addServiceRoutes() {
 			}
 			return err
 		})
-	post(s, route{path: "/v1/session", summary: "Say whether the token is right, and if so give a browser its pass"},
+	post(s, route{path: "/v1/session", summary: "Say whether the token is right, and give or take back a browser's pass"},
 		func(_ context.Context, c *call, _ none) (Session, error) {
-			unlocked := s.unlocked(c.request)
-			if unlocked {
-				http.SetCookie(c.writer, s.pass())
+			unlocked, pass := s.unlocked(c.request), s.pass()
+			if !unlocked {
+				pass.Value, pass.MaxAge = "", -1
 			}
+			http.SetCookie(c.writer, pass)
 			return Session{version.Number, unlocked, s.ws.Project().Dir}, nil
 		})
 }

@@ -48,6 +48,7 @@ type Server struct {
 
 	// Strangers who flood the server use up only their own allowance.
 	strangers, owners *rate.Limiter
+	shrinking         chan struct{} // holds a place for each picture being decoded, to bound memory
 
 	life    context.Context // ends at shutdown; outlasts the request that started some work
 	end     context.CancelFunc
@@ -61,6 +62,7 @@ func New(ws *workspace.Workspace, options Options) *Server {
 		ws: ws, token: options.Token, log: options.Log, mux: http.NewServeMux(),
 		strangers: rate.NewLimiter(RequestRate, RequestBurst),
 		owners:    rate.NewLimiter(RequestRate, RequestBurst),
+		shrinking: make(chan struct{}, 2),
 	}
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)

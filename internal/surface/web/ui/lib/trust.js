@@ -32,6 +32,7 @@ export function unlockForm(done) {
       keepToken(null);
       throw new Error("That is not this server's token.");
     }
+    dispatchEvent(new Event("comfysmith-unlocked"));
     await done();
   }, { icon: "lock" });
 }

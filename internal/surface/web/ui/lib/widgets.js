@@ -125,7 +125,7 @@ export function badge(tone, text) {
 export function notice(tone, title, ...content) {
   return h(`div.notice.${tone}`, { role: tone === "bad" ? "alert" : undefined },
     icon(tone === "good" ? "check" : tone === "info" ? "info" : "alert"),
-    h("div", null, h("strong", null, title), content),
+    h("div", null, title && h("strong", null, title), content),
   );
 }
 
@@ -215,4 +215,27 @@ export function dropZone(label, content, take, props) {
     receive(event.dataTransfer?.files);
   };
   return zone;
+}
+
+/**
+ * The top of a view.
+ * @param {Child} title
+ * @param {Child} text
+ * @param {...Child} actions
+ */
+export function heading(title, text, ...actions) {
+  return h("header.heading", null, h("div.grow", null, h("h1", null, title), text && h("p", null, text)), actions);
+}
+
+/**
+ * Names with their values. A pair without a value is left out.
+ * @param {[name: string, value: Child][]} pairs
+ */
+export function facts(pairs) {
+  return h("dl.facts", null, pairs.map(([name, value]) => (value || value === 0) && [h("dt", null, name), h("dd", null, value)]));
+}
+
+/** @param {string[] | undefined | null} texts */
+export function warnings(texts) {
+  return texts?.map((text) => notice("warn", null, h("p", null, sentence(text))));
 }

@@ -1,0 +1,26 @@
+package httpapi
+
+import (
+	"context"
+
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/task/browse"
+	"comfysmith/internal/task/find"
+)
+
+func (s *Server) addNodeRoutes() {
+	task(s, route{path: "/v1/nodes/list", summary: "List a server's node classes"}, browse.Nodes)
+	post(s, route{path: "/v1/nodes/info", summary: "Give a class's definition as the server has it"},
+		func(ctx context.Context, _ *call, request browse.NodeRequest) (*jsontree.Value, error) {
+			class, err := browse.NodeInfo(ctx, s.ws, request)
+			if err != nil {
+				return nil, err
+			}
+			return class.Raw, nil
+		})
+	post(s, route{path: "/v1/nodes/find", summary: "Find the node that does something", progress: ""},
+		func(ctx context.Context, c *call, request find.Request) (*find.Result, error) {
+			request.Progress = progress[string](c)
+			return find.Find(ctx, s.ws, request)
+		})
+}

@@ -1,0 +1,70 @@
+package httpapi
+
+import (
+	"context"
+
+	"comfysmith/internal/backend/project"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/task/browse"
+	"comfysmith/internal/task/lifecycle"
+	"comfysmith/internal/task/run"
+	"comfysmith/internal/task/skills"
+	"comfysmith/internal/task/workspace"
+)
+
+func (s *Server) addServerRoutes() {
+	task(s, route{path: "/v1/servers/list", summary: "List the ComfyUI servers, without their secrets"}, listServers)
+	task(s, route{path: "/v1/servers/status", summary: "Say whether a server answers, with its versions and memory"}, browse.Status)
+	task(s, route{path: "/v1/servers/logs", summary: "Give the end of a server's log"}, browse.Logs)
+	task(s, route{path: "/v1/servers/free", summary: "Have a server release its models and memory"}, run.Free)
+	task(s, route{path: "/v1/servers/add", summary: "Add a server", access: owner}, skills.AddServer)
+	task(s, route{path: "/v1/servers/edit", summary: "Change a server's settings", access: owner}, skills.EditServer)
+	task(s, route{path: "/v1/servers/remove", summary: "Remove a server and keep its skills", access: owner}, skills.RemoveServer)
+	s.addLifecycleRoute("start", "Start a ComfyUI on this machine", lifecycle.Start)
+	s.addLifecycleRoute("stop", "Stop a ComfyUI that comfysmith started", lifecycle.Stop)
+	s.addLifecycleRoute("restart", "Restart a ComfyUI", lifecycle.Restart)
+
+	task(s, route{path: "/v1/queue/list", summary: "List what a server is running and what waits"}, run.Queue)
+	task(s, route{path: "/v1/queue/delete", summary: "Remove waiting prompts"}, run.Dequeue)
+	task(s, route{path: "/v1/models/list", summary: "List a server's model folders, or one folder's files"}, browse.Models)
+}
+
+func (s *Server) addLifecycleRoute(verb, summary string, do func(context.Context, *workspace.Workspace, lifecycle.Request) (*lifecycle.Result, error)) {
+	post(s, route{path: "/v1/servers/" + verb, summary: summary, access: owner, progress: "", outlives: true},
+		func(ctx context.Context, c *call, request lifecycle.Request) (*lifecycle.Result, error) {
+			request.Progress = progress[string](c)
+			return do(ctx, s.ws, request)
+		})
+}
+
+// A ServerList holds the servers that requests can reach.
+type ServerList struct {
+	Servers []ListedServer `json:"servers"`
+	Fixed   bool           `json:"fixed"` // serve was given --url, which wins over the project's servers
+}
+
+// A ListedServer is a configured server, or the address that is used for want of one.
+type ListedServer struct {
+	skills.Server
+	Configured bool `json:"configured"`
+}
+
+func listServers(ctx context.Context, ws *workspace.Workspace, _ none) (*ServerList, error) {
+	configured, err := skills.Servers(ctx, ws)
+	if err != nil && !fault.Has(err, project.NoProject) {
+		return nil, err
+	}
+	list := &ServerList{Fixed: ws.URL != ""}
+	if len(configured) > 0 && !list.Fixed {
+		for _, server := range configured {
+			list.Servers = append(list.Servers, ListedServer{server, true})
+		}
+		return list, nil
+	}
+	only, err := ws.ResolveServer("")
+	if err != nil {
+		return nil, err
+	}
+	list.Servers = []ListedServer{{Server: skills.Server{ID: only.ID, Name: "ComfyUI", URL: only.PublicURL(), Enabled: true, Default: true}}}
+	return list, nil
+}

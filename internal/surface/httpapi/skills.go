@@ -1,0 +1,41 @@
+package httpapi
+
+import (
+	"context"
+
+	"comfysmith/internal/task/skills"
+	"comfysmith/internal/task/workspace"
+)
+
+func (s *Server) addSkillRoutes() {
+	task(s, route{path: "/v1/skills/list", summary: "List the skills in their order"}, listSkills)
+	task(s, route{path: "/v1/skills/info", summary: "Describe a skill and its parameters"}, skills.Info)
+	task(s, route{path: "/v1/skills/inputs", summary: "List every value that a parameter could set"}, skills.Inputs)
+	task(s, route{path: "/v1/skills/schema", summary: "Change a skill's description and parameters"}, skills.EditSchema)
+	task(s, route{path: "/v1/skills/enable", summary: "Let a skill run, or not"}, skills.SetEnabled)
+	task(s, route{path: "/v1/skills/rename", summary: "Rename a skill"}, skills.Rename)
+	task(s, route{path: "/v1/skills/reorder", summary: "Set the order of a server's skills"}, skills.Reorder)
+	task(s, route{path: "/v1/skills/delete", summary: "Delete a skill"}, skills.Delete)
+
+	task(s, route{path: "/v1/bundles/export", summary: "Make a bundle of servers and skills", access: owner}, exportBundle)
+	task(s, route{path: "/v1/bundles/import", summary: "Merge a bundle into the project, or say what that would do", access: owner}, skills.Import)
+}
+
+// listSkills takes a folder that is no project yet for an empty one.
+func listSkills(ctx context.Context, ws *workspace.Workspace, request skills.ListRequest) (*skills.Listing, error) {
+	if !ws.Project().Exists() {
+		return &skills.Listing{Skills: []skills.Summary{}}, nil
+	}
+	return skills.List(ctx, ws, request)
+}
+
+// An ExportRequest is [skills.ExportRequest] without a way to ask for secrets,
+// which never leave over HTTP.
+type ExportRequest struct {
+	Skills       []string `json:"skills,omitempty"`
+	PortableOnly bool     `json:"portable_only,omitempty"`
+}
+
+func exportBundle(ctx context.Context, ws *workspace.Workspace, request ExportRequest) (*skills.Exported, error) {
+	return skills.Export(ctx, ws, skills.ExportRequest{Skills: request.Skills, PortableOnly: request.PortableOnly})
+}

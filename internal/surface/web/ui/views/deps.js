@@ -1,0 +1,81 @@
+// The packs and models that a workflow needs and its server lacks.
+import { call } from "../lib/api.js";
+import { fill, h, outside } from "../lib/dom.js";
+import { bytes, count, sentence } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
+import { act } from "../lib/trust.js";
+import { button, empty, loaded, notice, waiting, warnings } from "../lib/widgets.js";
+import { restart } from "./servers.js";
+
+/** @typedef {(what: RequestOf<"deps/install">) => Promise<void>} Install */
+
+/**
+ * Installs with the person's approval, reporting in the element.
+ * @param {RequestOf<"deps/install">} request
+ * @param {HTMLElement} report
+ */
+export async function install(request, report) {
+  /** @param {Go<"deps.Event">} event */
+  const onProgress = ({ package: pack, filename, done = 0, total = 0 }) => fill(report,
+    waiting(`Installing ${pack ?? filename ?? ""}${done ? ` · ${bytes(done)}` : ""}${total ? ` of ${bytes(total)}` : ""}`),
+    total > 0 && h("progress", { max: total, value: done, ariaLabel: "Download" }));
+  const outcome = await act("deps/install", request, { onProgress }).finally(() => fill(report));
+  fill(report,
+    outcome.results.map((item) => notice(item.success ? "good" : "bad", item.package ?? item.filename, h("p", null, sentence(item.message)))),
+    warnings(outcome.warnings),
+    outcome.needs_restart && notice("info", "New packs load when ComfyUI restarts", button("Restart ComfyUI", () => restart(request.server), { kind: "small" })));
+}
+
+/** @param {RequestOf<"deps/check">} subject */
+export function dependencies(subject) {
+  const report = h("div.stack.tight");
+  return h("div.stack", null, report, loaded(async (reload) => {
+    const { missing_nodes: packs, missing_models: models, ...needs } = await call("deps/check", subject);
+    if (needs.is_ready) {
+      return h("div.card", null, empty("check", "Nothing is missing", `The server has all ${count(needs.total_nodes_required, "kind")} of node, and every model.`));
+    }
+    /** @type {Install} */
+    const add = (what) => install({ ...subject, ...what }, report).then(reload);
+    const known = packs.some((node) => node.can_auto_install) || models.some((model) => model.url);
+    /** @type {(title: string, items: HTMLElement[]) => Child} */
+    const section = (title, items) => items.length > 0 && h("section.stack.tight", null, h("h3", null, title), h("div.card.flush", null, h("ul.list", null, items)));
+    return [
+      warnings(needs.warnings),
+      section("Missing nodes", packs.map((node) => missingNode(node, add))),
+      section("Missing models", models.map((model) => missingModel(model, add))),
+      h("div.actions", null, button("Check again", reload), known && button("Install all that are known", () => add({ all: true }), { kind: "primary", icon: "download" })),
+    ];
+  }));
+}
+
+/**
+ * @param {Go<"deps.MissingNode">} node
+ * @param {Install} add
+ */
+function missingNode(node, add) {
+  const packs = node.can_auto_install ? node.packs.slice(0, 1) : (node.packs ?? []).slice(0, 4);
+  return h("li.mark.warn", null, icon("alert"), h("div.grow.stack.tight", null,
+    h("div", null, h("strong", null, node.class_type), !node.can_auto_install && h("small", null, node.ambiguous ? "Several packs have a node of this name." : sentence(node.advice))),
+    packs.map((pack) => offer(outside(pack.repository, pack.title), pack.title, () => add({ packs: [pack.repository || pack.id || ""] })))));
+}
+
+/**
+ * @param {Go<"deps.MissingModel">} model
+ * @param {Install} add
+ */
+function missingModel(model, add) {
+  const sources = model.url ? [{ url: model.url, size: model.size }] : (model.candidates ?? []);
+  return h("li.mark.warn", null, icon("alert"), h("div.grow.stack.tight", null,
+    h("div", null, h("strong", null, model.filename), h("small", null, model.url ? `For ${model.loader_node}, in ${model.folder}` : sentence(model.advice))),
+    sources.map(({ url, size }) => offer([outside(url, url.split("/").slice(2, 5).join("/")), size && h("span.dim", null, ` · ${size}`)],
+      model.filename, () => add({ links: { [model.filename]: url } })))));
+}
+
+/**
+ * @param {Child} source
+ * @param {string} name
+ * @param {() => Promise<void>} action
+ */
+function offer(source, name, action) {
+  return h("div.row.tight", null, h("span.grow", null, source), Object.assign(button("Install", action, { kind: "small" }), { ariaLabel: `Install ${name}` }));
+}

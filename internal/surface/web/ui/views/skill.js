@@ -1,0 +1,89 @@
+// One skill, with a tab for each thing that can be done to it.
+import { call } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { count } from "../lib/format.js";
+import { dialog } from "../lib/overlay.js";
+import { go, place } from "../lib/place.js";
+import { act } from "../lib/trust.js";
+import { badge, button, field, form, heading, loaded, notice, warnings } from "../lib/widgets.js";
+import { dependencies } from "./deps.js";
+import { gallery } from "./gallery.js";
+import { graphTab } from "./graph.js";
+import { runTab } from "./run.js";
+import { schemaEditor } from "./schema.js";
+import { deleteSkills } from "./skills.js";
+
+/**
+ * A schema's entry, with what the workflow knows of its input.
+ * @typedef {object} Parameter
+ * @property {string} node_id
+ * @property {string} field
+ * @property {string} type
+ * @property {string} [description]
+ * @property {boolean} [required]
+ * @property {boolean} [exposed]
+ * @property {unknown} [default]
+ * @property {unknown} [example]
+ * @property {number | bigint} [min]
+ * @property {number | bigint} [max]
+ * @property {unknown[]} [choices]
+ * @property {string} [upload] the kind of file that it takes
+ */
+/** @typedef {Omit<Go<"skills.Detail">, "parameters"> & {id: string, parameters: Record<string, Parameter>}} Skill */
+
+/**
+ * @param {string} id SERVER/WORKFLOW
+ * @returns {Promise<Skill>}
+ */
+export async function loadSkill(id) {
+  const detail = await call("skills/info", { id });
+  return { ...detail, id, parameters: /** @type {Record<string, Parameter>} */ (detail.parameters) };
+}
+
+/**
+ * @param {string} server
+ * @param {string} name
+ * @param {string} [tab]
+ * @param {string} [earlier] a run whose arguments fill the form
+ */
+export function skillView(server, name, tab = "run", earlier) {
+  const id = `${server}/${name}`;
+  return loaded(async (reload) => {
+    const skill = await loadSkill(id);
+    const marks = h("span");
+    const broken = h("div");
+    /** @type {Record<string, [label: Child, content: () => Child]>} */
+    const tabs = {
+      run: ["Run", () => [broken, runTab(skill, earlier)]],
+      graph: [["Graph ", marks], () => graphTab(id, reload)],
+      parameters: ["Parameters", () => schemaEditor(skill, reload)],
+      dependencies: ["Dependencies", () => dependencies({ workflow: id })],
+      history: ["History", () => gallery({ skill: id })],
+    };
+    call("workflows/check", { workflow: id }).then(({ problems }) => {
+      const errors = problems.filter((problem) => problem.severity === "error").length;
+      if (errors === 0) return;
+      fill(marks, badge("bad", errors));
+      fill(broken, notice("warn", `This workflow has ${count(errors, "problem")}`, h("a", { href: place("skills", server, name, "graph") }, "Show and fix")));
+    }, () => fill(marks, badge("warn", "?"))); // the tab itself says why
+    return [
+      heading(h("span.row", null, name, !skill.enabled && badge("", "Disabled")), skill.description,
+        button(skill.enabled ? "Disable" : "Enable", () => act("skills/enable", { id, enabled: !skill.enabled }).then(reload), { kind: "quiet" }),
+        button("Rename", () => void rename(skill), { kind: "quiet square", icon: "edit" }),
+        button("Delete", async () => (await deleteSkills([id])) && go("skills"), { kind: "quiet square", icon: "trash" })),
+      h("nav.tabs", { ariaLabel: "This skill" }, Object.entries(tabs).map(([key, [label]]) =>
+        h("a", { href: place("skills", server, name, key), ariaCurrent: key === tab ? "page" : null }, label))),
+      warnings(skill.warnings),
+      (Object.hasOwn(tabs, tab) ? tabs[tab] : tabs.run)[1](),
+    ];
+  });
+}
+
+/** @param {Skill} skill */
+function rename(skill) {
+  const name = h("input", { value: skill.workflow_id, required: true });
+  return dialog("Rename the skill", () => form(field("Name", name, "Scripts and agents call it by this name."), "Rename", async () => {
+    const renamed = await act("skills/rename", { id: skill.id, name: name.value.trim() });
+    go("skills", renamed.server_id, renamed.workflow_id);
+  }));
+}

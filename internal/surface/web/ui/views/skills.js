@@ -1,0 +1,86 @@
+// The list of skills, or the first steps while there is none.
+import { call } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { count } from "../lib/format.js";
+import { confirm, toast } from "../lib/overlay.js";
+import { place } from "../lib/place.js";
+import { act } from "../lib/trust.js";
+import { badge, button, heading, loaded, warnings } from "../lib/widgets.js";
+import { importFromServer, importZone } from "./import.js";
+import { skillView } from "./skill.js";
+import { welcome } from "./welcome.js";
+
+/** @typedef {Go<"skills.Summary">} Skill */
+
+/** @param {Skill} skill */
+const idOf = (skill) => `${skill.server_id}/${skill.workflow_id}`;
+
+/** @param {string[]} path a skill's server and name, then its tab */
+export function skillsView(...path) {
+  if (path.length >= 2) return skillView(path[0], path[1], path[2], path[3]);
+  const search = h("input", { type: "search", placeholder: "Search", ariaLabel: "Search skills" });
+  return loaded(async (reload) => {
+    const listing = await call("skills/list", { all: true });
+    if (!listing.skills.length) return [warnings(listing.warnings), welcome()];
+
+    /** @type {Set<Skill>} */
+    const chosen = new Set();
+    const remove = button("Delete the ticked ones", () => deleteSkills([...chosen].map(idOf)).finally(reload), { icon: "trash" });
+    remove.hidden = true;
+    /** @type {(skill: Skill, on: boolean) => void} */
+    const choose = (skill, on) => {
+      chosen[on ? "add" : "delete"](skill);
+      remove.hidden = chosen.size === 0;
+    };
+
+    const groups = [...Map.groupBy(listing.skills, (skill) => skill.server_id)];
+    const list = h("div.stack", null, groups.map(([server, skills]) => h("section.stack.tight", null,
+      groups.length > 1 && h("h3", null, server),
+      h("div.card.flush", null, h("ul.list", null, skills.map((skill) => skillRow(skill, skills, choose, reload)))))));
+    const filter = () => {
+      for (const row of list.querySelectorAll("li")) row.hidden = !row.textContent.toLowerCase().includes(search.value.toLowerCase());
+    };
+    search.oninput = filter;
+    filter();
+    return [
+      heading("Skills", "Saved workflows, ready for you or an agent to run.", remove, button("Import from the server", () => importFromServer(), { icon: "download" })),
+      warnings(listing.warnings), importZone(), (listing.skills.length > 8 || search.value) && search, list,
+    ];
+  });
+}
+
+/**
+ * @param {Skill} skill
+ * @param {Skill[]} siblings its server's skills, in order
+ * @param {(skill: Skill, on: boolean) => void} choose
+ * @param {() => Promise<void>} reload
+ */
+function skillRow(skill, siblings, choose, reload) {
+  const name = skill.workflow_id;
+  const at = siblings.indexOf(skill);
+  /** @type {(step: number, direction: "up" | "down") => HTMLElement} */
+  const move = (step, direction) => button(`Move ${name} ${direction}`, async () => {
+    const order = siblings.toSpliced(at, 1).toSpliced(at + step, 0, skill).map((other) => other.workflow_id);
+    await act("skills/reorder", { server_id: skill.server_id, workflow_order: order });
+    await reload();
+  }, { kind: "quiet square small", icon: direction, disabled: !siblings[at + step] });
+  const box = h("input", { type: "checkbox", ariaLabel: `Select ${name}`, onchange: () => choose(skill, box.checked) });
+  return h("li.linked", null, box,
+    h("div.grow", null,
+      h("a.name", { href: place("skills", skill.server_id, name) }, name),
+      h("small.clip", null, [count(skill.param_count, "parameter"), skill.description].filter(Boolean).join(" · "))),
+    !skill.enabled && badge("", "Disabled"),
+    h("div.row.tight", null, move(-1, "up"), move(1, "down")));
+}
+
+/**
+ * Deletes skills once the person agrees, and says whether they did.
+ * @param {string[]} ids
+ */
+export async function deleteSkills(ids) {
+  const what = ids.length === 1 ? ids[0] : count(ids.length, "skill");
+  if (!(await confirm(`Delete ${what}?`, h("p", null, "This cannot be undone. Outputs stay in the gallery."), "Delete", "danger"))) return false;
+  for (const id of ids) await act("skills/delete", { id });
+  toast(`Deleted ${what}`);
+  return true;
+}
