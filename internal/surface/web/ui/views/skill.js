@@ -55,12 +55,12 @@ export function skillView(server, name, tab = "run", earlier) {
     /** @type {Record<string, [label: Child, content: () => Child]>} */
     const tabs = {
       run: ["Run", () => [broken, runTab(skill, earlier)]],
-      graph: [["Graph ", marks], () => graphTab(id, reload)],
+      graph: [["Graph ", marks], () => graphTab(skill, reload)],
       parameters: ["Parameters", () => schemaEditor(skill, reload)],
       dependencies: ["Dependencies", () => dependencies({ workflow: id })],
       history: ["History", () => gallery({ skill: id })],
     };
-    call("workflows/check", { workflow: id }).then(({ problems }) => {
+    call("workflows/check", { file: id }).then(({ problems }) => {
       const errors = problems.filter((problem) => problem.severity === "error").length;
       if (errors === 0) return;
       fill(marks, badge("bad", errors));

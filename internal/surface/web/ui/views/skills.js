@@ -43,7 +43,7 @@ export function skillsView(...path) {
     search.oninput = filter;
     filter();
     return [
-      heading("Skills", "Saved workflows, ready for you or an agent to run.", remove, button("Import from the server", () => importFromServer(), { icon: "download" })),
+      heading("Skills", "Saved workflows, ready for you or an agent to run.", remove, button("Import from ComfyUI", importFromServer, { icon: "download" })),
       warnings(listing.warnings), importZone(), (listing.skills.length > 8 || search.value) && search, list,
     ];
   });

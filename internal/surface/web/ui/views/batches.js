@@ -1,0 +1,3 @@
+export function batchesView() {
+  return null;
+}

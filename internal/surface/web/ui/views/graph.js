@@ -1,0 +1,45 @@
+// A skill's graph with its problems marked, and the way to fix them.
+import { call } from "../lib/api.js";
+import { download, fill, h } from "../lib/dom.js";
+import { count } from "../lib/format.js";
+import { stringify } from "../lib/json.js";
+import { toast } from "../lib/overlay.js";
+import { act } from "../lib/trust.js";
+import { button, facts, loaded, notice } from "../lib/widgets.js";
+import { problemList, valueText } from "./changes.js";
+import { picture } from "./picture.js";
+import { repair } from "./repair.js";
+
+/**
+ * @param {import("./skill.js").Skill} skill
+ * @param {() => Promise<void>} reload
+ */
+export function graphTab({ id, server_id: server, workflow_id: name }, reload) {
+  return loaded(async () => {
+    const graph = await call("workflows/graph", { file: id });
+    const errors = graph.problems.filter(({ severity }) => severity === "error").length;
+    const detail = h("div.card.stack.tight", null, h("p.dim", null, "Choose a node to see its values."));
+    const { element, reveal } = picture(graph, (node) => fill(detail,
+      h("div", null, h("h3", null, node.title), h("small", null, `${node.class} #${node.id}${node.mode === "active" ? "" : `, ${node.mode}`}`)),
+      facts(node.inputs.map((input) => [input.name, valueText(input.from ?? input.value)]))));
+
+    /** @param {unknown} workflow */
+    const save = async (workflow) => {
+      await act("skills/import", { workflow, name: id });
+      toast("Saved the repaired workflow");
+      await reload();
+    };
+    const fix = () => fill(findings, repair({ file: id, server }, {
+      reveal, apply: (workflow) => h("div.actions", null, button("Apply", () => save(workflow), { kind: "primary", icon: "check" })),
+    }));
+    const findings = h("div.stack.tight", null,
+      graph.problems.length === 0 ? notice("good", "No problems", h("p", null, "ComfyUI will take this workflow as it is."))
+        : h("div.card.stack.tight", null,
+          h("div.row", null, h("h3.grow", null, errors ? count(errors, "problem") : "Worth a look"), errors > 0 && button("Fix", fix, { kind: "primary", icon: "fix" })),
+          problemList(graph.problems, reveal)));
+
+    const saveFile = async () => download(`${name}.json`, stringify((await call("workflows/convert", { file: id, to: "editor" })).workflow, 2));
+    return [element, h("div.columns", null, findings, h("div.stack.tight", null, detail,
+      h("div.actions", null, button("Download for ComfyUI", saveFile, { kind: "quiet small", icon: "download" }))))];
+  });
+}
