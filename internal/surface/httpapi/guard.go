@@ -7,9 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"io/fs"
-	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -17,6 +15,7 @@ import (
 
 	"comfysmith/internal/backend/home"
 	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/loopback"
 	"comfysmith/internal/base/safefile"
 )
 
@@ -131,7 +130,7 @@ func crossOrigin(r *http.Request) bool {
 func fromLoopback(r *http.Request) bool {
 	for _, header := range r.Header.Values("X-Forwarded-For") {
 		for hop := range strings.SplitSeq(header, ",") {
-			if !isLoopback(strings.TrimSpace(hop)) {
+			if !loopback.Host(strings.TrimSpace(hop)) {
 				return false
 			}
 		}
@@ -139,12 +138,5 @@ func fromLoopback(r *http.Request) bool {
 	return isLoopback(r.RemoteAddr)
 }
 
-// isLoopback reports whether a host, with or without a port, is this machine by
-// its very name. A name that merely resolves to it is how DNS rebinding works.
-func isLoopback(host string) bool {
-	if name, _, err := net.SplitHostPort(host); err == nil {
-		host = name
-	}
-	address, err := netip.ParseAddr(strings.Trim(host, "[]"))
-	return strings.EqualFold(host, "localhost") || err == nil && address.Unmap().IsLoopback()
-}
+// isLoopback is [loopback.Host] for a host that may have a port.
+func isLoopback(host string) bool { return loopback.Host((&url.URL{Host: host}).Hostname()) }

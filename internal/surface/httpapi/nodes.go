@@ -5,6 +5,7 @@ import (
 
 	"comfysmith/internal/base/jsontree"
 	"comfysmith/internal/task/browse"
+	"comfysmith/internal/task/deps"
 	"comfysmith/internal/task/find"
 )
 
@@ -22,5 +23,12 @@ func (s *Server) addNodeRoutes() {
 		func(ctx context.Context, c *call, request find.Request) (*find.Result, error) {
 			request.Progress = progress[string](c)
 			return find.Find(ctx, s.ws, request)
+		})
+
+	task(s, route{path: "/v1/deps/check", summary: "List the packs and models that a workflow lacks"}, deps.Check)
+	post(s, route{path: "/v1/deps/install", summary: "Install packs and models, once approved", access: owner, progress: deps.Event{}, outlives: true},
+		func(ctx context.Context, c *call, request deps.InstallRequest) (*deps.InstallResult, error) {
+			request.Consent, request.Progress = c.consent, progress[deps.Event](c)
+			return deps.Install(ctx, s.ws, request)
 		})
 }

@@ -51,7 +51,7 @@ func (s *Server) openOutput(ctx context.Context, id, position string) (*os.File,
 	}
 	file, err := os.Open(result.Outputs[index].LocalPath)
 	if err != nil {
-		return nil, fault.New(fault.FileNotFound, "%s is gone", result.Outputs[index].Filename)
+		return nil, fault.New(fault.FileNotFound, "output %d of run %s is gone", index, id)
 	}
 	return file, nil
 }

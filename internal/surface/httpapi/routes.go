@@ -17,6 +17,7 @@ func (s *Server) addRoutes() {
 	s.addServerRoutes()
 	s.addSkillRoutes()
 	s.addRunRoutes()
+	s.addWorkflowRoutes()
 	s.addNodeRoutes()
 	s.addForgeRoutes()
 }

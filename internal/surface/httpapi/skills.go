@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 
+	"comfysmith/internal/task/importer"
 	"comfysmith/internal/task/skills"
 	"comfysmith/internal/task/workspace"
 )
@@ -16,6 +17,19 @@ func (s *Server) addSkillRoutes() {
 	task(s, route{path: "/v1/skills/rename", summary: "Rename a skill"}, skills.Rename)
 	task(s, route{path: "/v1/skills/reorder", summary: "Set the order of a server's skills"}, skills.Reorder)
 	task(s, route{path: "/v1/skills/delete", summary: "Delete a skill"}, skills.Delete)
+
+	post(s, route{path: "/v1/skills/import", summary: "Save a file, a template or a workflow as a skill", progress: importer.Event{}},
+		func(ctx context.Context, c *call, request importer.Request) (*importer.Result, error) {
+			request.Progress = progress[importer.Event](c)
+			return importer.Import(ctx, s.ws, request)
+		})
+	task(s, route{path: "/v1/skills/saved", summary: "List the workflows saved in a server's editor"}, importer.Saved)
+	post(s, route{path: "/v1/skills/import-saved", summary: "Make skills of a server's saved workflows", progress: importer.Event{}},
+		func(ctx context.Context, c *call, request importer.ServerRequest) (*importer.Report, error) {
+			request.Progress = progress[importer.Event](c)
+			return importer.FromServer(ctx, s.ws, request)
+		})
+	task(s, route{path: "/v1/templates/list", summary: "List or search a server's templates"}, importer.Templates)
 
 	task(s, route{path: "/v1/bundles/export", summary: "Make a bundle of servers and skills", access: owner}, exportBundle)
 	task(s, route{path: "/v1/bundles/import", summary: "Merge a bundle into the project, or say what that would do", access: owner}, skills.Import)

@@ -1,4 +1,5 @@
 // ComfyUI's canvas: the only file that knows the front end's own objects.
+/* global LiteGraph */
 import { call, Fault } from "../lib/api.js";
 import { stringify } from "../lib/json.js";
 

@@ -29,6 +29,7 @@ export function graphTab({ id, server_id: server, workflow_id: name }, reload) {
       toast("Saved the repaired workflow");
       await reload();
     };
+    /** @type {() => void} */
     const fix = () => fill(findings, repair({ file: id, server }, {
       reveal, apply: (workflow) => h("div.actions", null, button("Apply", () => save(workflow), { kind: "primary", icon: "check" })),
     }));

@@ -1,12 +1,12 @@
 // Draws a flat graph from left to right, in boxes small enough to see it whole.
 import { h, svg } from "../lib/dom.js";
 
-/** @typedef {Go<"httpapi.GraphNode">} GraphNode */
+/** @typedef {Go<"inspect.Node">} GraphNode */
 
 const box = { width: 168, height: 50, gapX: 48, gapY: 18, margin: 20 };
 
 /**
- * @param {Go<"httpapi.Graph">} graph
+ * @param {Go<"inspect.Outlined">} graph
  * @param {(node: GraphNode) => void} onChoose
  */
 export function picture({ nodes, problems }, onChoose) {
