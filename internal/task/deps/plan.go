@@ -110,7 +110,8 @@ func (p *plan) addPacks(packs []Pack, missing []MissingNode) {
 		}
 		s := &step{Outcome: Outcome{Type: NodeType, Item: Item{Package: cmp.Or(pack.ID, manager.RepositoryName(pack.Repository)), Source: pack.Link()}}}
 		for _, node := range missing {
-			if provides(node)(pack) {
+			another := func(other Pack) bool { return !other.same(pack) && provides(node)(other) }
+			if provides(node)(pack) && !slices.ContainsFunc(packs, another) {
 				s.classes = append(s.classes, node.Class)
 			}
 		}
