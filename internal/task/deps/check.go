@@ -57,21 +57,11 @@ func Check(ctx context.Context, ws *workspace.Workspace, request CheckRequest) (
 
 // loaded returns the request with its Document and Server filled in.
 func (r CheckRequest) loaded(ctx context.Context, ws *workspace.Workspace) (CheckRequest, error) {
-	if r.Document != nil {
-		return r, nil
-	}
-	if r.Workflow == "" {
-		return r, fault.New(fault.InvalidArgs, "no workflow is named").WithHint("name a skill or a file")
-	}
-	skill, err := ws.Skill(r.Workflow)
+	loaded, err := ws.Open(ctx, r.Workflow, r.Document, doc.Editor) // only this format says where packs and models came from
 	if err != nil {
 		return r, err
 	}
-	prompt, err := skill.Workflow()
-	if err != nil {
-		return r, err
-	}
-	r.Document, r.Server = cmp.Or(skill.Editor(prompt), prompt), cmp.Or(r.Server, skill.ID.Server)
+	r.Document, r.Server = loaded.Doc, cmp.Or(r.Server, loaded.Server)
 	return r, nil
 }
 

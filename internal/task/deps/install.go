@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"comfysmith/internal/base/consent"
-	"comfysmith/internal/base/fault"
 	"comfysmith/internal/task/lifecycle"
 	"comfysmith/internal/task/workspace"
 	"comfysmith/internal/workflow/doc"
@@ -112,7 +111,7 @@ func Install(ctx context.Context, ws *workspace.Workspace, request InstallReques
 			result.NeedsRestart, result.Restarted = false, true
 		}
 	}
-	if p.subject.Document != nil {
+	if p.subject.Document != nil && ws.Catalog == "" { // a catalog file never shows an install
 		if result.Check, err = p.subject.check(ctx, ws); err != nil {
 			result.Warnings = append(result.Warnings, "not checked afterwards: "+err.Error())
 		}
@@ -196,8 +195,4 @@ func (s *step) confirm(result *InstallResult) {
 		s.Message += fmt.Sprintf(", but %s does not list it", result.Check.MissingModels[i].Loader) +
 			textIf(s.Path != "", "; if the server is on another machine, pass --via-manager")
 	}
-}
-
-func nothingToInstall() error {
-	return fault.New(fault.InvalidArgs, "Nothing to install.").WithHint("use --all, --models, --pack or --repos")
 }

@@ -36,7 +36,7 @@ type plan struct {
 func newPlan(ctx context.Context, ws *workspace.Workspace, request InstallRequest) (*plan, error) {
 	needsWorkflow := request.All || request.Models || len(request.Links) > 0
 	if !needsWorkflow && len(request.Packs) == 0 {
-		return nil, nothingToInstall()
+		return nil, fault.New(fault.InvalidArgs, "Nothing to install.").WithHint("use --all, --models, --pack or --repos")
 	}
 	packs, err := parsePacks(request.Packs)
 	if err != nil {

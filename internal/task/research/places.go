@@ -15,6 +15,7 @@ import (
 	"comfysmith/internal/backend/hivemind"
 	"comfysmith/internal/backend/home"
 	"comfysmith/internal/backend/llm"
+	"comfysmith/internal/task/importer"
 	"comfysmith/internal/task/workspace"
 	"comfysmith/internal/workflow/catalog"
 )
@@ -129,6 +130,27 @@ func (q *inquiry) addDocs(ctx context.Context, d *document, class *catalog.Class
 		return err
 	}
 	return nil
+}
+
+func (q *inquiry) templates(ctx context.Context) finding {
+	if !q.usesServer() {
+		return finding{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
+	defer cancel()
+	list, err := importer.Templates(ctx, q.ws, importer.TemplatesRequest{Server: q.Server})
+	if err != nil {
+		return notSearched("templates were", err)
+	}
+	found := finding{searched: true}
+	for _, template := range list.Results {
+		found.documents = append(found.documents, document{
+			Source: Source{Kind: "template", Title: template.Title + " (" + template.ID + ")", URL: q.client.URL() + template.Route()},
+			names:  strings.Join(slices.Concat([]string{template.Title}, template.Models), " "), lead: template.Description,
+			body: strings.Join(slices.Concat([]string{template.Category}, template.Tags), ", "), curated: !template.Paid,
+		})
+	}
+	return found
 }
 
 func (q *inquiry) hivemind(ctx context.Context) finding {

@@ -92,7 +92,7 @@ func Search(ctx context.Context, ws *workspace.Workspace, request Request) (*Res
 	places := []struct {
 		tool   string
 		search func(context.Context) finding
-	}{{"node_search", q.nodes}, {"hivemind_search", q.hivemind}}
+	}{{"node_search", q.nodes}, {"template_search", q.templates}, {"hivemind_search", q.hivemind}}
 	findings := make([]finding, len(places))
 	var searching sync.WaitGroup
 	for i, place := range places {
