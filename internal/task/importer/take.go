@@ -94,7 +94,7 @@ func (j *job) convert(ctx context.Context, document *doc.Document) (g *graph.Gra
 	}
 	for _, note := range g.Notes {
 		if note.Fatal {
-			return nil, fault.New(ConversionFailed, "node %s: %s", note.Node, note.Message).
+			return nil, fault.New(ConversionFailed, "%s", note.Message).
 				WithHint("mend it in ComfyUI, or import a file made with Export (API)").WithDetails(g.Notes)
 		}
 	}
@@ -148,7 +148,7 @@ func warnings(g *graph.Graph) []string {
 	}
 	for _, note := range g.Notes {
 		if note.Code != graph.UnnamedValues { // those come back; see [skills.Complete]
-			found = append(found, "node "+note.Node+": "+note.Message)
+			found = append(found, note.Message)
 		}
 	}
 	if len(g.Running()) == 0 {
