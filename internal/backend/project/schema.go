@@ -24,7 +24,8 @@ type Parameter struct {
 	Required    bool
 	Exposed     bool // listed to callers; a hidden parameter can still be set
 	Description string
-	// Entry is a copy of all its keys, such as default, example, choices, min and max.
+	// Entry has all its keys, such as example, choices, min and max. It may be the
+	// schema's own: to change it, use [Schema.Put] or a clone.
 	Entry *jsontree.Value
 }
 
@@ -46,6 +47,30 @@ func (s *Schema) Enabled() bool { return switchedOn(s.Tree.Get("enabled")) }
 // "ui_parameters", which comfyui-skill's dashboard writes. Where both have a
 // name, the dashboard's type, required, description and default win if set.
 func (s *Schema) Parameters() []Parameter {
+	entries := s.entries()
+	parameters := make([]Parameter, 0, entries.Len())
+	for name, entry := range entries.Members() {
+		if entry.Kind() != jsontree.Object {
+			continue
+		}
+		parameters = append(parameters, Parameter{
+			Name:        name,
+			Aliases:     entry.Get("aliases").Strings(),
+			Targets:     readTargets(entry),
+			Type:        cmp.Or(entry.Get("type").Str(), "string"),
+			Required:    entry.Get("required").True(),
+			Exposed:     switchedOn(entry.Get("exposed")),
+			Description: entry.Get("description").Text(),
+			Entry:       entry,
+		})
+	}
+	return parameters
+}
+
+func (s *Schema) entries() *jsontree.Value {
+	if s.Tree.Get("ui_parameters").Len() == 0 {
+		return s.Tree.Get("parameters")
+	}
 	entries := jsontree.NewObject()
 	for name, entry := range s.Tree.Get("parameters").Members() {
 		if entry.Kind() == jsontree.Object {
@@ -67,20 +92,7 @@ func (s *Schema) Parameters() []Parameter {
 			}
 		}
 	}
-	parameters := make([]Parameter, 0, entries.Len())
-	for name, entry := range entries.Members() {
-		parameters = append(parameters, Parameter{
-			Name:        name,
-			Aliases:     entry.Get("aliases").Strings(),
-			Targets:     readTargets(entry),
-			Type:        cmp.Or(entry.Get("type").Str(), "string"),
-			Required:    entry.Get("required").True(),
-			Exposed:     switchedOn(entry.Get("exposed")),
-			Description: entry.Get("description").Text(),
-			Entry:       entry,
-		})
-	}
-	return parameters
+	return entries
 }
 
 func readTargets(entry *jsontree.Value) []Target {

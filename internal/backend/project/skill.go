@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"comfysmith/internal/base/fault"
 	"comfysmith/internal/base/jsontree"
@@ -85,16 +86,24 @@ func (p *Project) Skills(server string) (skills []*Skill, unreadable []error, er
 	if err != nil && !missing(err) {
 		return nil, nil, err
 	}
-	for _, entry := range entries {
-		id := ID{server, entry.Name()}
-		if entry.Type().IsRegular() || id.Check() != nil {
-			continue
-		}
-		switch tree, err := readObject(data, id.path(schemaFile)); {
-		case err == nil:
-			skills = append(skills, &Skill{id, &Schema{tree}, p})
-		case !missing(err):
-			unreadable = append(unreadable, err)
+	trees, errs := make([]*jsontree.Value, len(entries)), make([]error, len(entries))
+	var reading sync.WaitGroup
+	const share = 32 // skills that are worth a goroutine
+	for first := 0; first < len(entries); first += share {
+		reading.Go(func() {
+			for i := first; i < min(first+share, len(entries)); i++ {
+				if id := (ID{server, entries[i].Name()}); !entries[i].Type().IsRegular() && id.Check() == nil {
+					trees[i], errs[i] = readObject(data, id.path(schemaFile))
+				}
+			}
+		})
+	}
+	reading.Wait()
+	for i, entry := range entries {
+		if trees[i] != nil {
+			skills = append(skills, &Skill{ID{server, entry.Name()}, &Schema{trees[i]}, p})
+		} else if errs[i] != nil && !missing(errs[i]) {
+			unreadable = append(unreadable, errs[i])
 		}
 	}
 	return skills, unreadable, nil

@@ -28,8 +28,8 @@ type legacyName struct {
 }
 
 // legacyNames returns the parameter names that comfyui-skill makes for a workflow,
-// which existing scripts use. In an editor's document it sees switched-off nodes
-// but not into subgraphs, and takes the class for a missing title.
+// which existing scripts use. In an editor's document it takes the class for a
+// missing title.
 func legacyNames(g *graph.Graph, preset []string) []legacyName {
 	fields := append(strings.Fields("text prompt seed width height batch_size size num steps filename_prefix"), preset...)
 	var inputs []*graph.Input
@@ -37,7 +37,7 @@ func legacyNames(g *graph.Graph, preset []string) []legacyName {
 	for _, node := range g.Nodes {
 		for _, in := range node.Inputs {
 			upload := in.Name == "image" && (node.Class == "LoadImage" || node.Class == "LoadImageMask")
-			if node.Parent == nil && in.Value != nil && (upload || slices.Contains(fields, in.Name)) {
+			if (upload || slices.Contains(fields, in.Name)) && legacySees(g, in) {
 				inputs = append(inputs, in)
 				counts[in.Name]++
 			}
@@ -65,6 +65,14 @@ func legacyNames(g *graph.Graph, preset []string) []legacyName {
 		}
 	}
 	return names
+}
+
+// legacySees reports whether comfyui-skill finds a value in an input. In an editor's
+// document it finds those of switched-off nodes, but none in a subgraph, of an
+// unknown class, or that a primitive node feeds.
+func legacySees(g *graph.Graph, in *graph.Input) bool {
+	node, widget := in.Node, in.Origin.Widget
+	return in.Value != nil && (g.Doc.Format == doc.API || node.Parent == nil && node.Def != nil && (widget == nil || widget.Node == node.Box))
 }
 
 // claim takes a name, or the first of name_2, name_3... that is free.

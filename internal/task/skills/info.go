@@ -75,6 +75,7 @@ func graphOf(ctx context.Context, ws *workspace.Workspace, skill *project.Skill)
 func Describe(schema *project.Schema, g *graph.Graph) *jsontree.Value {
 	entries := jsontree.NewObject()
 	for _, p := range schema.Parameters() {
+		p.Entry = p.Entry.Clone()
 		entries.Set(p.Name, p.Entry)
 		if in := InputAt(g, p.Targets[0]); in != nil {
 			describeInput(p.Entry, params.Describe(g, in))
