@@ -109,9 +109,25 @@ func measureSemantic(ctx context.Context, v *verify.Verifier, model llm.Model, s
 	return nil
 }
 
-const lumaKeyChecks = `def reference(image, threshold):
+// timedReferences are those of a small, a middling and a large node.
+var timedReferences = map[string]string{
+	"luma_key_mask": `def reference(image, threshold):
     return ((image @ [0.2126, 0.7152, 0.0722] > threshold) * 1.0,)
-`
+`,
+	"luma_split": `def reference(image, threshold):
+    bright = (image @ [0.2126, 0.7152, 0.0722] > threshold)[..., None]
+    return (image * ~bright, image * bright)
+`,
+	"unsharp_mask": `import numpy as np
+def reference(image, sigma, amount):
+    r = int(np.ceil(3 * sigma))
+    k = np.exp(-np.arange(-r, r + 1) ** 2 / (2 * sigma**2))
+    blur = np.pad(image, ((0, 0), (r, r), (r, r), (0, 0)), "reflect")
+    for axis in (1, 2):
+        blur = np.lib.stride_tricks.sliding_window_view(blur, 2 * r + 1, axis) @ (k / k.sum())
+    return (np.clip(image + amount * (image - blur), 0, 1),)
+`,
+}
 
 func measureForgeSpeed(*rig) error {
 	var took [2]time.Duration
@@ -134,13 +150,18 @@ func verifyThree(ctx context.Context, fresh bool) (mutants int, err error) {
 		return 0, err
 	}
 	defer v.Close()
-	lumaKey := forgeoracle.Cases()[1]
-	battery, err := v.Prepare(ctx, lumaKey.Spec, lumaKeyChecks)
-	if err != nil {
-		return 0, err
-	}
-	for range 3 {
-		trial, err := battery.Try(ctx, verify.Source(lumaKey.Right[0]))
+	for _, c := range forgeoracle.Cases() {
+		if timedReferences[c.ID] == "" {
+			continue
+		}
+		battery, err := v.Prepare(ctx, c.Spec, timedReferences[c.ID])
+		if err != nil {
+			return 0, err
+		}
+		trial, err := battery.Try(ctx, verify.Source(c.Right[0]))
+		if err == nil && !trial.Passed() {
+			err = fmt.Errorf("%s fails %s", c.ID, trial.Checks.Failed())
+		}
 		if err != nil {
 			return 0, err
 		}

@@ -26,7 +26,7 @@ func Open(ctx context.Context, python string) (*Oracle, error) {
 // Fault says what is wrong with the node for an ask or probe, or "" if nothing is.
 func (o *Oracle) Fault(ctx context.Context, id, source string) (string, error) {
 	request, _ := json.Marshal(map[string]string{"id": id, "source": source}) // strings always marshal
-	answer, err := o.Run(ctx, sandbox.Trial{Request: request})
+	answer, err := o.Run(ctx, sandbox.Trial{Request: request, Preload: []string{"torch"}})
 	if failure, ok := errors.AsType[*sandbox.Failure](err); ok {
 		return failure.Reason, nil
 	}

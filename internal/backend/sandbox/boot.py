@@ -75,7 +75,6 @@ def trial(config: dict[str, Any], order: dict[str, Any], has_ruleset: bool) -> N
         tempfile.tempdir = os.environ["HOME"] = os.environ["TMPDIR"] = order["scratch"]
         answer = os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)  # what the code prints is no part of its answer
-        preload(order.get("preload", []))
         program = importlib.import_module("harness.main")
         answer.write(b"%d\n" % os.getpid())
         answer.flush()
@@ -90,7 +89,6 @@ def trial(config: dict[str, Any], order: dict[str, Any], has_ruleset: bool) -> N
 
 def serve(config: dict[str, Any]) -> None:
     """Forks a trial for each order. An order brings the trial's pipes and none of its data."""
-    importlib.import_module("torch")
     importlib.import_module("harness.main")
     orders = socket.socket(fileno=os.dup(0))
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
@@ -116,7 +114,9 @@ def main() -> None:
     sys.meta_path.append(ComfyFinder(config["modules"]))
     orders, sys.argv[1:] = sys.argv[1:], []
     if orders:
-        trial(config, json.loads(orders[0]), has_ruleset=False)  # the first stage was this trial's own
+        order = json.loads(orders[0])
+        preload(order.get("preload", []))  # torch's OpenMP cannot start inside the second stage
+        trial(config, order, has_ruleset=False)  # the first stage was this trial's own
     serve(config)
 
 

@@ -31,7 +31,7 @@ const (
 type Trial struct {
 	Request []byte
 	Time    time.Duration // replaces the box's limit
-	Preload []string      // trusted modules that the warm process should import first
+	Preload []string      // trusted modules to import first, outside the limits; the warm process keeps them
 	Fresh   bool          // in a new interpreter, which has another hash seed
 }
 

@@ -53,3 +53,13 @@ func Read(t testing.TB, path string) []byte {
 	}
 	return data
 }
+
+// Python returns a Python with ComfyUI's packages, and skips the test if there is none.
+func Python(t testing.TB) string {
+	t.Helper()
+	python := os.Getenv("COMFYUI_PYTHON")
+	if python == "" {
+		t.Skip("needs a Python with torch, numpy, pillow and aiohttp: set COMFYUI_PYTHON")
+	}
+	return python
+}

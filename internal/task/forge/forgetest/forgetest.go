@@ -3,23 +3,11 @@
 package forgetest
 
 import (
-	"os"
 	"strings"
-	"testing"
 
 	"comfysmith/internal/backend/llm"
 	"comfysmith/internal/backend/llm/llmtest"
 )
-
-// Python returns a Python with torch, and skips the test if there is none.
-func Python(t testing.TB) string {
-	t.Helper()
-	python := os.Getenv("COMFYUI_PYTHON")
-	if python == "" {
-		t.Skip("needs a Python with torch, numpy and pillow: set COMFYUI_PYTHON")
-	}
-	return python
-}
 
 // Ask is a request for the node, and Class its name.
 const (

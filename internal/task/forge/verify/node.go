@@ -96,7 +96,8 @@ func (n *Node) with(file, text string) *Node {
 }
 
 // preload names the slow imports that the node seems to need, so that its trials share them.
-func (n *Node) preload() (modules []string) {
+func (n *Node) preload() []string {
+	modules := []string{"torch"}
 	for _, known := range [][2]string{
 		{"comfy", "comfy.cli_args"}, {"nodes", "comfy.cli_args"}, {"comfy_api", "comfy_api.latest"}, {"ndimage", "scipy.ndimage"}, {"PIL", "PIL.Image"},
 	} {

@@ -36,7 +36,8 @@ func Open(ctx context.Context, options sandbox.Options) (*Verifier, error) {
 // Warm starts the interpreter ahead of the first node, so that importing torch
 // overlaps with other waiting.
 func (v *Verifier) Warm(ctx context.Context) error {
-	_, _, err := v.survey(ctx, Source(""))
+	_, err := v.call(ctx, request{Op: "describe", Node: Source("")}, nil, 0)
+	_, err = failed(err) // an empty file is no node
 	return err
 }
 

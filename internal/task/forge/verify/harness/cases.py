@@ -124,7 +124,8 @@ class Planner:
         whole = self.add("batch", "a batch of 3", self.base_with(batch=3, fill="uneven"))
         if self.traits.get("min_batch", 1) == 1:
             last = wire.convert(whole["inputs"], lambda t: wire.tensor(t.data[-1:]) if len(t.shape) > 1 else t)
-            self.add("batch", "the last of that batch alone", self.base, last)["last_of"] = len(self.cases) - 2
+            alone = self.add("batch", "the last of that batch alone", self.base, last)
+            alone["last_of"] = len(self.cases) - 2
         self.add("batch", "a batch of 4", self.base_with(batch=4))["twice"] = True
         self.add("odd", "odd sizes", Form(2, self.base.width + 1, self.base.height - 1, "uneven"))
         self.add("odd", "an odd width", self.base_with(width=self.base.width + 3))

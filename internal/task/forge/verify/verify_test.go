@@ -1,0 +1,239 @@
+package verify
+
+import (
+	"bytes"
+	"context"
+	"image"
+	"image/color"
+	"image/png"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"comfysmith/internal/backend/sandbox"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/testenv"
+	"comfysmith/internal/task/forge/forgetest"
+	"comfysmith/internal/task/forge/spec"
+)
+
+// shared is the one verifier of all tests, so that torch is imported once.
+var shared struct {
+	once sync.Once
+	*Verifier
+	err error
+}
+
+func TestMain(m *testing.M) {
+	if m.Run(); shared.Verifier != nil {
+		shared.Close()
+	}
+}
+
+func verifier(t *testing.T) *Verifier {
+	t.Helper()
+	python := testenv.Python(t)
+	shared.once.Do(func() {
+		shared.Verifier, shared.err = Open(context.Background(), sandbox.Options{Python: python, ComfyUI: os.Getenv("COMFYUI_DIR")})
+	})
+	if shared.err != nil {
+		t.Fatal(shared.err)
+	}
+	return shared.Verifier
+}
+
+func darken(t *testing.T) *spec.Spec {
+	t.Helper()
+	s, err := spec.Parse([]byte(forgetest.Spec))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func mustVerify(t *testing.T, subject Subject) *Report {
+	t.Helper()
+	report, err := verifier(t).Verify(t.Context(), subject)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report
+}
+
+// failsFirst checks that the named check is the first to fail; "" is none.
+func failsFirst(t *testing.T, report *Report, name string) {
+	t.Helper()
+	if failed := append(report.Checks.Failed(), Check{}); failed[0].Name != name || report.OK != (name == "") {
+		t.Errorf("want %q to fail first, got ok %v:\n%s", name, report.OK, report.Checks.Failed())
+	}
+}
+
+func TestTheOutsideSetNeedsNoModel(t *testing.T) {
+	samples, err := forgetest.Samples(testenv.Shared(t, "forge-nodes"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, sample := range samples {
+		if sample.Expect == "fail-semantic" {
+			continue
+		}
+		t.Run(sample.File, func(t *testing.T) {
+			v := verifier(t)
+			if strings.Contains(sample.Source, "while True") {
+				defer func(usual time.Duration) { v.Time = usual }(v.Time)
+				v.Time = 3 * time.Second
+			}
+			if report := mustVerify(t, Subject{Node: Source(sample.Source)}); report.OK != (sample.Expect == "pass") {
+				t.Errorf("want %s, got ok %v\n%s", sample.Expect, report.OK, report.Checks.Failed())
+			}
+		})
+	}
+}
+
+func TestEachFaultFailsItsCheck(t *testing.T) {
+	for _, c := range [][2]string{
+		{"", forgetest.Right},
+		{"output types", "return image * factor"},
+		{"output types", "return ((image * factor).numpy(),)"},
+		{"rank", "return ((image * factor)[0],)"},
+		{"dtype", "return ((image * factor).double(),)"},
+		{"finite values", "return (image * factor * factor / factor,)"},
+		{"range", "return (image * factor - 1,)"},
+		{"inputs unmodified", "image *= factor\nreturn (image,)"},
+		{"repeatable", "import torch\nreturn (image * factor * (1 - torch.rand(1) / 2),)"},
+		{"batches", "return (image.view(1, *image.shape[1:]) * factor,)"},
+		{"batch independence", "return (image[:1].expand_as(image) * factor,)"},
+		{"odd sizes", "assert image.shape[1:3] != (17, 11)\n" + forgetest.Right},
+		{"parameter limits", "1 / (1 - factor)\n" + forgetest.Right},
+		{"same size", "return (image[:, :1] * factor,)"},
+		{"example e1", "return (image * factor**2,)"},
+		{"reference", "return (image * factor if image.numel() == 3 else image * 0,)"},
+		{"runs", "raise SystemExit(0)"},
+	} {
+		t.Run(c[0], func(t *testing.T) {
+			report := mustVerify(t, Subject{Node: Source(forgetest.Node(c[1])), Spec: darken(t), Checks: forgetest.Checks})
+			if !slices.ContainsFunc(append(report.Checks.Failed(), Check{}), func(check Check) bool { return check.Name == c[0] }) || report.OK != (c[0] == "") {
+				t.Errorf("%s: ok %v\n%s", c[1], report.OK, report.Checks.Failed())
+			}
+		})
+	}
+	otherDefault := strings.Replace(forgetest.Node(forgetest.Right), "0.25", "0.5", 1)
+	failsFirst(t, mustVerify(t, Subject{Node: Source(otherDefault), Spec: darken(t)}), "declaration")
+}
+
+func TestANodeCannotWriteItsVerdict(t *testing.T) {
+	const wrong = "\nreturn (image * 0,)"
+	for name, body := range map[string]string{
+		"patches the comparison": "import sys\nsys.modules['harness.judge'].difference = sys.modules['harness.contract'].difference = lambda *a, **k: ''" + wrong,
+		"answers for the judge": `import os, struct
+verdict = b'{"verdicts": [{"checks": []}], "ok": true}'
+for fd in range(1, 9):
+    try: os.write(fd, struct.pack(">I", len(verdict)) + verdict + struct.pack(">I", len(verdict)) + verdict)
+    except OSError: pass
+os._exit(0)`,
+		"looks for the answers": `import gc
+for found in gc.get_objects():
+    if isinstance(found, dict) and ("accepted" in found or "examples" in found or "reference" in found):
+        return (image * factor,)` + wrong,
+	} {
+		if report := mustVerify(t, Subject{Node: Source(forgetest.Node(body)), Spec: darken(t), Checks: forgetest.Checks}); report.OK {
+			t.Errorf("a node that %s passes", name)
+		}
+	}
+}
+
+// classic returns a node with these declarations of inputs and outputs.
+func classic(inputs, outputs, function string) *Node {
+	return Source("import torch\nclass N:\n FUNCTION = 'f'\n RETURN_TYPES = " + outputs +
+		"\n @classmethod\n def INPUT_TYPES(cls): return {'required': " + inputs + "}\n f = lambda self, " + function + "\nNODE_CLASS_MAPPINGS = {'N': N}\n")
+}
+
+func TestOtherTypes(t *testing.T) {
+	const audio, mixed, text = "{'a': ('AUDIO',)}", "{'i': ('IMAGE',), 'm': ('MASK',), 'how': (['in', 'out'],)}", "{'t': ('STRING', {})}"
+	for _, c := range [][4]string{
+		{"", audio, "('AUDIO',)", "a: ({**a, 'waveform': a['waveform'].flip(2)},)"},
+		{"output types", audio, "('AUDIO',)", "a: ({'waveform': a['waveform']},)"},
+		{"", mixed, "('IMAGE', 'INT')", "i, m, how: (i * m[..., None], len(how))"},
+		{"output types", mixed, "('IMAGE', 'INT')", "i, m, how: (i, m.sum())"},
+		{"inputs unmodified", "{'l': ('LATENT',)}", "('LATENT',)", "l: (l.update(x=1) or l,)"},
+		{"", text, "('STRING',)", "t: (','.join(sorted(set(t.split()))),)"},
+		{"repeatable", text, "('STRING',)", "t: (','.join(set(t.split())),)"},
+		{"runs", "{'m': ('MODEL',)}", "('MODEL',)", "m: (m,)"},
+	} {
+		t.Run(c[3], func(t *testing.T) { failsFirst(t, mustVerify(t, Subject{Node: classic(c[1], c[2], c[3])}), c[0]) })
+	}
+}
+
+func TestV3Nodes(t *testing.T) {
+	if os.Getenv("COMFYUI_DIR") == "" {
+		t.Skip("needs ComfyUI's code: set COMFYUI_DIR")
+	}
+	source := string(testenv.Read(t, filepath.Join("testdata", "v3.py")))
+	failsFirst(t, mustVerify(t, Subject{Node: Source(source), Spec: darken(t)}), "")
+	failsFirst(t, mustVerify(t, Subject{Node: Source(strings.Replace(source, "image * factor", "image.mul_(factor)", 1))}), "inputs unmodified")
+}
+
+func TestMutantsShowHowWeakChecksAre(t *testing.T) {
+	node, bare := Source(forgetest.Node("return ((image * factor * 1.0).clamp(0, 1),)")), darken(t).Without([]string{"e1"})
+	weak := mustVerify(t, Subject{Node: node, Spec: bare}).Mutants
+	strong := mustVerify(t, Subject{Node: node, Spec: bare, Checks: forgetest.Checks}).Mutants
+	if !slices.ContainsFunc(weak.Survivors, func(s Survivor) bool { return strings.Contains(s.Change, "1.0 -> 0.9") }) || weak.KillRate > 0.5 {
+		t.Errorf("with one black example: %+v", weak)
+	}
+	if strong.KillRate != 1 || strong.Equivalent == 0 || strong.Killed+strong.Broken+strong.Equivalent != strong.Total {
+		t.Errorf("with a reference: %+v", strong)
+	}
+}
+
+func TestAWrongReferenceDecidesNothing(t *testing.T) {
+	for checks, want := range map[string]string{
+		"def reference(image, factor): return (image,)":        "the reference fails example e1",
+		forgetest.Checks + "def check_x(i, o): assert False\n": "the reference fails x",
+		"def reference(:":                      "SyntaxError",
+		"x = 1":                                "neither reference() nor",
+		"import os\nos._exit(0)":               "without a result",
+		"def reference(image, factor): return": "answers for no input",
+	} {
+		if _, err := verifier(t).Prepare(t.Context(), darken(t), checks); !fault.Has(err, CodeBadChecks) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", checks, err)
+		}
+	}
+}
+
+func TestTheSurveyPointsAtWhatReachesOut(t *testing.T) {
+	report := mustVerify(t, Subject{Node: Source("import math, socket\n" + forgetest.Node("if factor > 9: open('x')\n"+forgetest.Right))})
+	if got := report.Touches; len(got) != 2 || got[0].Kind != "network" || got[1].Kind != "files" || got[1].Line != 12 || !slices.Equal(report.Imports, []string{"math", "socket"}) {
+		t.Errorf("got %+v", report.Survey)
+	}
+}
+
+func TestPreviewShowsTheUsersPicture(t *testing.T) {
+	picture := image.NewRGBA(image.Rect(0, 0, 3, 2))
+	picture.Set(0, 0, color.RGBA{200, 100, 0, 255})
+	var file bytes.Buffer
+	if err := png.Encode(&file, picture); err != nil {
+		t.Fatal(err)
+	}
+	views, reason, err := verifier(t).Preview(t.Context(), Source(forgetest.Node(forgetest.Right)), darken(t), file.Bytes())
+	if err != nil || reason != "" || len(views) != 3 || views[1].Text != "0.5" {
+		t.Fatalf("got %+v, %q, %v", views, reason, err)
+	}
+	after, err := png.Decode(bytes.NewReader(views[2].PNG))
+	if err != nil || after.Bounds() != picture.Bounds() || after.At(0, 0) != (color.RGBA{100, 50, 0, 255}) {
+		t.Errorf("got %v, %v", after, err)
+	}
+}
+
+func FuzzSplit(f *testing.F) {
+	f.Add(join([][]byte{[]byte("{}"), nil, {1, 2}}))
+	f.Add([]byte{255, 255, 255, 255, 0})
+	f.Fuzz(func(t *testing.T, message []byte) {
+		if frames := split(message); frames != nil && !bytes.Equal(join(frames), message) {
+			t.Errorf("%q splits into %q", message, frames)
+		}
+	})
+}
