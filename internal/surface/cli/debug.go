@@ -19,7 +19,7 @@ import (
 func (a *app) debugCommand() *cobra.Command {
 	var request debug.Request
 	var answers []string
-	var noAsk bool
+	var noAsk, allowSpend bool
 	command := &cobra.Command{
 		Use:   "debug FILE",
 		Short: "Repair a workflow, and ask where only you can know",
@@ -28,6 +28,7 @@ its layout. Where more than one fix is sensible there is a question: answer it o
 the terminal, or with --answer. FILE itself is never changed unless -o names it,
 and "versions" can bring back what it was.`,
 		Example: `  comfysmith debug workflow.json -o fixed.json
+  comfysmith debug workflow.json --run
   comfysmith debug picture.png --answer 4.ckpt_name=sd_xl_base_1.0.safetensors -o fixed.json`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -39,10 +40,16 @@ and "versions" can bring back what it was.`,
 				}
 				request.Answers[id] = value
 			}
+			line := a.statusLine()
+			request.Spend, request.OnRun, request.Progress = a.consent(allowSpend), a.runProgress(line), line.show
 			if a.interactive() && a.format() == formatText && !noAsk && request.File != "-" {
-				request.Ask = a.askQuestion
+				request.Ask = func(ctx context.Context, q repair.Question, refused error) (string, error) {
+					line.clear()
+					return a.askQuestion(ctx, q, refused)
+				}
 			}
 			result, err := debug.Debug(command.Context(), a.workspace(), request)
+			line.clear()
 			if err != nil {
 				return err
 			}
@@ -52,6 +59,8 @@ and "versions" can bring back what it was.`,
 	flags := command.Flags()
 	flags.StringVarP(&request.Output, "output", "o", "", "write the repaired workflow to this `file`")
 	flags.StringArrayVar(&answers, "answer", nil, "settle a question, as `QUESTION=VALUE`")
+	flags.BoolVar(&request.Run, "run", false, "also run the workflow, and work from the server's error")
+	flags.BoolVar(&allowSpend, "allow-spend", false, "let --run use paid API nodes")
 	flags.BoolVar(&noAsk, "no-ask", false, "list the questions instead of asking them")
 	flags.StringVar(&request.Session, "session", "", "the `name` under which versions are stored (default: the file's)")
 	return command
@@ -116,6 +125,14 @@ func (a *app) printRepair(w io.Writer, result *debug.Result) {
 	}
 	for _, warning := range result.Warnings {
 		fmt.Fprintf(w, "warning: %s\n", warning)
+	}
+	for _, report := range result.Agents {
+		if report.Error == nil && report.Summary != "" {
+			fmt.Fprintf(w, "%s: %s\n", report.Agent, report.Summary)
+		}
+	}
+	if result.Run != nil {
+		printRun(w, result.Run)
 	}
 	switch result.Status {
 	case debug.Valid:

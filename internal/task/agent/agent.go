@@ -19,6 +19,7 @@ import (
 	"comfysmith/internal/task/workspace"
 	"comfysmith/internal/workflow/edit"
 	"comfysmith/internal/workflow/graph"
+	"comfysmith/internal/workflow/repair"
 )
 
 // The budget of one run.
@@ -56,33 +57,29 @@ type Step struct {
 	Failed bool
 }
 
+// String words the step for a progress line.
+func (s Step) String() string {
+	if !s.Failed {
+		return s.Agent + ": " + s.Tool
+	}
+	why, _, _ := strings.Cut(s.Result, "\n\n")
+	return fmt.Sprintf("%s: %s: %.200s", s.Agent, s.Tool, oneLine(why))
+}
+
 // An Outcome is how a run ended.
 type Outcome struct {
 	Graph   *graph.Graph // the job's own if nothing was changed
 	Changes []edit.Change
 	Summary string // the model's words on what it did
 	// Question is set if the model needs the user's decision.
-	Question *Question
+	Question *repair.Question
 	// MissingNode describes an operation that the model found no node for.
 	MissingNode string
 	Messages    []llm.Message
 }
 
-// A Question is a decision left to the user.
-type Question struct {
-	Text    string   `json:"question"`
-	Node    string   `json:"node,omitempty"`
-	Input   string   `json:"input,omitempty"`
-	Options []string `json:"options,omitempty"`
-}
-
-// String words the question on one line, with its options.
-func (q Question) String() string {
-	if len(q.Options) == 0 {
-		return q.Text
-	}
-	return q.Text + " (" + strings.Join(q.Options, "; ") + ")"
-}
+// QuestionCode is the code of a question that a model put.
+const QuestionCode = "model_question"
 
 // A Draft is the state of a run, which tools read and change.
 type Draft struct {

@@ -109,9 +109,9 @@ func TestLookUpsAndAToolOfOnesOwn(t *testing.T) {
 		{Name: "signatures", Arguments: `{"classes":["ImageBlurr","ComfyMathExpression"]}`},
 		{Name: "read", Arguments: `{"node":2,"input":"filename_prefix"}`},
 		{Name: "count_nodes", Arguments: `{}`},
-	}}, llmtest.Call("ask_user", `{"question":"How sharp?","options":["a little","a lot"]}`))
+	}}, llmtest.Call("ask_user", `{"question":"How wide?","node":"1","input":"width","options":[128,"256"]}`))
 	outcome, err := run(t, agent.Agent{Tools: []agent.Tool{count}}, model)
-	if err != nil || outcome.Question.String() != "How sharp? (a little; a lot)" {
+	if err != nil || outcome.Question.ID != "1.width" || !outcome.Question.Typed || outcome.Question.Options[0].Value != "128" {
 		t.Fatalf("%+v, %v", outcome, err)
 	}
 	wantAll(t, lastShown(model), "ImageSharpen(image: IMAGE", `There is no class "ImageBlurr"`, "values.a, values.b? ... values.z?", "\n\"x\"\n", "2 nodes")

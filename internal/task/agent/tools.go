@@ -10,6 +10,9 @@ import (
 	"comfysmith/internal/base/jsontree"
 	"comfysmith/internal/base/suggest"
 	"comfysmith/internal/task/find"
+	"comfysmith/internal/workflow/edit"
+	"comfysmith/internal/workflow/graph"
+	"comfysmith/internal/workflow/repair"
 )
 
 // A Tool is something that a model may do to a draft. What Call returns, text or
@@ -92,8 +95,9 @@ func searchTool() Tool {
 // askUserTool ends the run with a question.
 func askUserTool() Tool {
 	return Tool{
-		Name:        "ask_user",
-		Description: "Stop and put a question to the user. Say what stands in the way, and offer the likeliest answers first.",
+		Name: "ask_user",
+		Description: "Stop and put a question to the user. Say what stands in the way, and offer the likeliest answers first. " +
+			"If one value would settle it, name the node and input that hold the value, and give bare values as the options.",
 		Schema: `{"type":"object","properties":{"question":{"type":"string"},"node":{"type":"string"},"input":{"type":"string"},` +
 			`"options":{"type":"array","items":{"type":"string"}}},"required":["question"]}`,
 		Call: func(_ context.Context, d *Draft, arguments *jsontree.Value) (string, error) {
@@ -101,11 +105,29 @@ func askUserTool() Tool {
 			if text == "" {
 				return "", errors.New("the question is empty")
 			}
-			d.Question = &Question{text, arguments.Get("node").Text(), arguments.Get("input").Str(), arguments.Get("options").Strings()}
-			d.Done = true
+			d.Question, d.Done = question(d.Graph.Node(arguments.Get("node").Text()), text, arguments), true
 			return "The user will be asked.", nil
 		},
 	}
+}
+
+// question makes one about an input answerable with a value, as the rules' questions are.
+func question(node *graph.Node, text string, arguments *jsontree.Value) *repair.Question {
+	q := &repair.Question{ID: "workflow", Code: QuestionCode, Text: text, Options: []repair.Option{}}
+	if node != nil {
+		q.ID, q.Node, q.Class = node.ID, node.ID, node.Class
+		if in := node.Input(arguments.Get("input").Str()); in != nil && in.Link == nil {
+			q.ID, q.Input, q.Typed = in.Address(), in.Name, true
+		}
+	}
+	for _, value := range arguments.Get("options").Strings() {
+		option := repair.Option{Value: value, Label: value, Ops: []edit.Op{}}
+		if q.Typed {
+			option.Ops = []edit.Op{{Op: edit.Set, Node: q.Node, Input: q.Input, Value: jsontree.NewString(value), Reason: "you chose it"}}
+		}
+		q.Options = append(q.Options, option)
+	}
+	return q
 }
 
 // MissingNode ends the run with the description of a node that does not exist.

@@ -1,12 +1,17 @@
-// Package debug repairs a workflow: by the rules of package repair, then with its
-// user's answers. Nothing is queued, and no file is written unless one is named.
+// Package debug repairs a workflow: by the rules of package repair, then by agents
+// if there is a model, then with its user's answers. Nothing is queued and no file
+// is written unless the request says so.
 package debug
 
 import (
 	"cmp"
 	"context"
+	"errors"
 
+	"comfysmith/internal/backend/llm"
+	"comfysmith/internal/base/consent"
 	"comfysmith/internal/base/fault"
+	"comfysmith/internal/task/run"
 	"comfysmith/internal/task/workspace"
 	"comfysmith/internal/workflow/catalog"
 	"comfysmith/internal/workflow/check"
@@ -30,6 +35,11 @@ type Request struct {
 	// change. The default is the file's name; a Workflow without one is not stored.
 	Session string `json:"session_id,omitempty"`
 	Output  string `json:"output,omitempty"` // a file for the result, even if questions remain
+	// Run executes the workflow once it passes the checks, and works from its error.
+	Run bool `json:"run,omitempty"`
+
+	Spend consent.Func    `json:"-"` // approves a run of paid API nodes
+	OnRun func(run.Event) `json:"-"`
 
 	// Ask puts a question to a person, and returns "" if they leave it open.
 	// Refused says why their last answer to it would not do; it is nil at first.
@@ -60,6 +70,10 @@ type Result struct {
 	Output    string            `json:"output,omitempty"`
 	Warnings  []string          `json:"warnings,omitempty"` // what could not be looked up or stored
 
+	Agents []AgentReport `json:"agents,omitempty"`
+	Usage  llm.Usage     `json:"usage,omitzero"`
+	Run    *run.Result   `json:"run,omitempty"` // the last one
+
 	Graph *graph.Graph `json:"-"`
 }
 
@@ -77,24 +91,24 @@ func Debug(ctx context.Context, ws *workspace.Workspace, request Request) (*Resu
 		return nil, err
 	}
 	links := &linker{ws: ws}
-	if err := answer(work, request.Answers); err != nil {
+	c := &coordinator{ws: ws, request: request, work: work}
+	if err := c.settle(ctx, links); err != nil {
 		return nil, err
 	}
-	if err := ask(ctx, work, request, links); err != nil {
-		return nil, err
-	}
+	ran, runErr := c.prove(ctx, links)
 	links.attach(ctx, work)
 
 	result := &Result{
 		Status: Valid, Changes: work.Changes, Questions: work.Questions, Problems: work.Problems,
-		Workflow: work.Graph.Doc, Catalog: original.Catalog.Source, Warnings: links.warnings, Graph: work.Graph,
+		Workflow: work.Graph.Doc, Catalog: original.Catalog.Source, Warnings: links.warnings, Graph: work.Graph, Run: ran,
 	}
+	c.reportTo(result)
 	if len(result.Questions) > 0 {
 		result.Status = NeedsInput
 	} else if len(result.Changes) > 0 {
 		result.Status = Fixed
 	}
-	return result, keep(ctx, ws, request, original, result)
+	return result, errors.Join(runErr, keep(ctx, ws, request, original, result))
 }
 
 // load builds the request's graph, and fills in what its file implies.

@@ -1,0 +1,22 @@
+package importer
+
+import (
+	"context"
+
+	"comfysmith/internal/task/browse"
+	"comfysmith/internal/task/workspace"
+	"comfysmith/internal/workflow/doc"
+)
+
+// Fetch returns the workflow of one of a server's [Templates], and saves nothing.
+func Fetch(ctx context.Context, ws *workspace.Workspace, serverID, template string) (*doc.Document, error) {
+	server, err := browse.Connect(ws, serverID)
+	if err != nil {
+		return nil, err
+	}
+	from, err := fetchTemplate(ctx, server, template)
+	if err != nil {
+		return nil, err
+	}
+	return from.document, nil
+}
