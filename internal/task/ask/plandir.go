@@ -1,0 +1,144 @@
+package ask
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"comfysmith/internal/backend/home"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/base/safefile"
+	"comfysmith/internal/workflow/check"
+)
+
+// EditedFile is the name of the edited workflow in the plan directory.
+const EditedFile = "edited_graph.json"
+
+const sessionDir = "implement_session"
+
+// A FieldChange is a change as the VibeComfy executor reports it.
+type FieldChange struct {
+	UID       string          `json:"uid"`
+	FieldPath string          `json:"field_path"` // the input; for a whole node, the kind of change
+	Old       *jsontree.Value `json:"old"`
+	New       *jsontree.Value `json:"new"`
+}
+
+// openPlanDir comes before the stages, so that a folder that cannot be made costs no model call.
+func (j *job) openPlanDir() (*os.Root, error) {
+	path := j.PlanDir
+	var err error
+	if path == "" {
+		path, err = newPlanDir()
+	} else if err = j.ws.Permit(path); err != nil {
+		return nil, err
+	} else {
+		err = os.MkdirAll(path, 0o750)
+	}
+	if err != nil {
+		return nil, fault.New(fault.InvalidArgs, "the plan directory cannot be made: %w", err).WithHint("name another with --plan-dir")
+	}
+	j.result.PlanDir = path
+	return os.OpenRoot(path)
+}
+
+func newPlanDir() (string, error) {
+	state, err := home.State()
+	if err != nil {
+		return "", err
+	}
+	plans := filepath.Join(state, "plans")
+	if err := os.MkdirAll(plans, 0o700); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(plans, time.Now().Format("20060102-150405-"))
+}
+
+// writePlan writes the stages' files, and removes those that only an earlier
+// request left. The workflow that this request started from is never removed.
+func (j *job) writePlan(dir *os.Root, failure error) error {
+	state := &j.result.State
+	files := map[string][]byte{
+		"plan.json":           sortedJSON(object{"query": j.Query, "plan": state.Plan, "classifier": j.classifier}),
+		"research_summary.md": []byte(state.ResearchSummary + "\n"),
+		"implementation.md":   []byte(state.Implementation + "\n"),
+		"reply.md":            []byte(state.Reply + "\n"),
+	}
+	if state.Plan.Research {
+		files["research_tool_calls.json"] = sortedJSON(object{"query": j.Query, "tool_calls": state.ResearchToolCalls})
+	}
+	if state.Plan.Implement {
+		j.addEditFiles(files, failure)
+	}
+	var errs []error
+	for _, name := range []string{"research_tool_calls.json", "edit_report.json", EditedFile, sessionDir + "/request.json",
+		sessionDir + "/original.ui.json", sessionDir + "/before.txt", sessionDir + "/after.txt", sessionDir + "/messages.jsonl"} {
+		if files[name] == nil && !j.isSource(dir, name) {
+			if err := dir.Remove(name); !errors.Is(err, fs.ErrNotExist) {
+				errs = append(errs, err)
+			}
+		}
+	}
+	for name, data := range files {
+		errs = append(errs, safefile.WriteIn(dir, filepath.FromSlash(name), data, 0o600))
+	}
+	return errors.Join(errs...)
+}
+
+func (j *job) addEditFiles(files map[string][]byte, failure error) {
+	r := j.result
+	blockers := []string{}
+	for _, problem := range check.Errors(r.Problems) {
+		blockers = append(blockers, problem.String())
+	}
+	report := object{"outcome": r.Outcome, "done_summary": r.State.EditMessage, "queue_blockers": blockers, "problems": r.Problems}
+	if len(r.Questions) > 0 {
+		report["clarification_required"], report["questions"] = true, r.Questions
+	}
+	if failure != nil {
+		report["outcome"], report["error"] = "error", fault.From(failure)
+	}
+	files["edit_report.json"] = sortedJSON(object{
+		"message": r.State.EditMessage, "changes": r.State.EditChanges, "report": report, "graph_unchanged": r.State.EditedGraph == nil,
+	})
+	files[sessionDir+"/request.json"] = sortedJSON(object{"task": j.Query, "session_id": j.Session})
+	if j.before != nil {
+		files[sessionDir+"/original.ui.json"], files[sessionDir+"/before.txt"] = j.before.Doc.Bytes(), []byte(j.before.Text())
+	}
+	if r.State.EditedGraph != nil {
+		files[EditedFile], files[sessionDir+"/after.txt"] = r.State.EditedGraph.Bytes(), []byte(j.after.Text())
+	}
+	for _, message := range j.messages {
+		line, _ := json.Marshal(message) // it holds only strings
+		files[sessionDir+"/messages.jsonl"] = append(append(files[sessionDir+"/messages.jsonl"], line...), '\n')
+	}
+}
+
+func (j *job) isSource(dir *os.Root, name string) bool {
+	source, sourceErr := os.Stat(j.Graph)
+	file, err := dir.Stat(name)
+	return sourceErr == nil && err == nil && os.SameFile(source, file)
+}
+
+type object = map[string]any
+
+// sortedJSON writes sorted keys at every depth, indented and with UTF-8 as it is.
+// The values are this package's own, which always marshal.
+func sortedJSON(value any) []byte {
+	plain, _ := json.Marshal(value)
+	decoder := json.NewDecoder(bytes.NewReader(plain))
+	decoder.UseNumber()
+	var maps any
+	_ = decoder.Decode(&maps)
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	_ = encoder.Encode(maps)
+	return out.Bytes()
+}

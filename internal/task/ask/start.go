@@ -1,0 +1,150 @@
+package ask
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"comfysmith/internal/backend/llm"
+	"comfysmith/internal/backend/project"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/task/agent"
+	"comfysmith/internal/task/importer"
+	"comfysmith/internal/task/skills"
+	"comfysmith/internal/workflow/doc"
+	"comfysmith/internal/workflow/graph"
+	"comfysmith/internal/workflow/repair"
+	"comfysmith/internal/workflow/search"
+)
+
+const savedSkill = "skill"
+
+// A start is a saved skill or a server's template that a new workflow can begin as.
+type start struct{ kind, id, title, about string }
+
+func (s start) String() string { return s.kind + " " + s.id }
+
+// build makes a workflow where none was given, by adapting the one that fits best.
+func (j *job) build(ctx context.Context) error {
+	if j.wantsRepair {
+		j.decline(repair.Question{ID: "request", Code: "no_workflow", Text: "Which workflow? Name it with --graph.", Options: []repair.Option{}})
+		return nil
+	}
+	starts := j.shortlist(ctx)
+	model := j.model(llm.Implement)
+	if model == nil {
+		why := "No workflow was given. To edit one, name it with --graph."
+		if len(starts) > 0 {
+			why += fmt.Sprintf(" The nearest to start from is the %s.", starts[0])
+		}
+		j.needModel(why)
+		return nil
+	}
+	chosen, err := j.choose(ctx, model, starts)
+	if err != nil {
+		return err
+	}
+	if j.after, err = j.open(ctx, chosen); err != nil {
+		return err
+	}
+	j.result.Catalog = j.after.Catalog.Source
+	if chosen == nil {
+		j.situation = append(j.situation, "The user gave no workflow. If they describe one, build it; if they speak of one that they have, ask for it.")
+	} else {
+		j.result.StartedFrom = chosen.String()
+		j.notes = append(j.notes, fmt.Sprintf("Started from the %s.", chosen))
+		j.situation = append(j.situation, "The user gave no workflow; this one was picked as a start. Adapt it to the request, its prompts included. "+
+			"Keep its model files, installed or not, unless the request names others.")
+	}
+	return j.editWithModel(ctx)
+}
+
+// shortlist ranks skills and templates together, by the request's words.
+func (j *job) shortlist(ctx context.Context) []start {
+	const enough = 15
+	var all []start
+	if listing, err := skills.List(ctx, j.ws, skills.ListRequest{}); err == nil {
+		for _, skill := range listing.Skills {
+			if skill.Enabled {
+				all = append(all, start{savedSkill, skill.ID.String(), skill.Workflow, skill.Description + " " + strings.Join(skill.Tags, " ")})
+			}
+		}
+	} else if !fault.Has(err, project.NoProject) {
+		j.warn("the saved skills were not searched: " + explain(err))
+	}
+	own := len(all)
+	if templates, err := importer.Templates(ctx, j.ws, importer.TemplatesRequest{}); err == nil {
+		for _, t := range templates.Results {
+			about := strings.Join(slices.Concat([]string{t.Description}, t.Tags, t.Models), " ")
+			if t.Paid {
+				about += " (paid API nodes)"
+			}
+			if t.Kind != importer.Blueprint { // which is a part, not a workflow
+				all = append(all, start{"template", t.ID, t.Title, about})
+			}
+		}
+	} else {
+		j.warn("the server's templates were not searched: " + explain(err))
+	}
+	var best []start
+	for _, hit := range search.Rank(all, j.Query+" "+j.keywords, enough, func(s start) []search.Field {
+		return []search.Field{{Text: s.title, Weight: 3}, {Text: s.id + " " + s.about, Weight: 1}}
+	}) {
+		best = append(best, all[hit.Doc])
+	}
+	// "A fox in the snow" shares no word with the skill that would draw it.
+	for _, skill := range all[:min(own, enough)] {
+		if !slices.Contains(best, skill) {
+			best = append(best, skill)
+		}
+	}
+	return best
+}
+
+// choose returns the model's pick, or nil to build from nothing.
+func (j *job) choose(ctx context.Context, model llm.Model, starts []start) (*start, error) {
+	if len(starts) == 0 {
+		return nil, nil
+	}
+	type pick struct{ Choice *int }
+	var lines []string
+	for i, s := range starts {
+		lines = append(lines, fmt.Sprintf("%d. %s: %s. %.300s", i+1, s, s.title, strings.Join(strings.Fields(s.about), " ")))
+	}
+	request := llm.Prompt(prompt("start"), paragraphs(agent.Quote("workflows", strings.Join(lines, "\n")), j.findings(), j.message()))
+	picked, err := llm.JSON(ctx, model, request, func(p pick) error {
+		if p.Choice == nil || *p.Choice < 0 || *p.Choice > len(starts) {
+			return errors.New("choice must be 0 or the number of a listed workflow")
+		}
+		return nil
+	})
+	if err != nil || *picked.Choice == 0 {
+		return nil, err
+	}
+	return &starts[*picked.Choice-1], nil
+}
+
+// open builds a start's graph, and an empty one for nil.
+func (j *job) open(ctx context.Context, s *start) (*graph.Graph, error) {
+	document := &doc.Document{Format: doc.API, Root: jsontree.NewObject()}
+	var err error
+	if s != nil && s.kind == savedSkill {
+		loaded, err := j.ws.Load(ctx, s.id, doc.Editor)
+		if err != nil {
+			return nil, err
+		}
+		document, j.server = loaded.Doc, loaded.Server
+	} else if s != nil {
+		if document, err = importer.Fetch(ctx, j.ws, j.server, s.id); err != nil {
+			return nil, err
+		}
+	}
+	definitions, err := j.ws.FreshDefinitions(ctx, j.server)
+	if err != nil {
+		return nil, err
+	}
+	return graph.Build(document, definitions)
+}
