@@ -142,9 +142,7 @@ func (a *app) printRepair(w io.Writer, result *debug.Result) {
 	default:
 		fmt.Fprintf(w, "Not ready to run: %s. Answer with --answer QUESTION=VALUE.\n", result.Summary())
 	}
-	if result.Catalog == catalog.FromEmbedded {
-		fmt.Fprintln(w, "No ComfyUI answered, so files and packs were not checked.")
-	}
+	noteCatalog(w, result.Catalog)
 	switch {
 	case result.Output != "" && result.Versions != nil:
 		fmt.Fprintf(w, "Wrote %s. The original is version %d.\n", result.Output, result.Versions.Before)

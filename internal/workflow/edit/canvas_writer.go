@@ -7,6 +7,7 @@ import (
 
 	"comfysmith/internal/base/jsontree"
 	"comfysmith/internal/workflow/canvas"
+	"comfysmith/internal/workflow/catalog"
 	"comfysmith/internal/workflow/graph"
 )
 
@@ -190,8 +191,30 @@ func (w *canvasWriter) replace(n *graph.Node, plan replacement) error {
 	if err := changeable(n.Box.Sheet); err != nil {
 		return err
 	}
+	if onlyMisnamed(n, w.g.Catalog.Class(plan.class)) {
+		n.Box.Raw.Set("type", jsontree.NewString(plan.class))
+		return nil
+	}
 	n.Box.Replace(plan.class, plan.values, plan.inputs, plan.outputs)
 	return nil
+}
+
+// onlyMisnamed reports whether a node of an unknown class was saved just as a node
+// of a known one is, so that nothing but the name has to change.
+func onlyMisnamed(n *graph.Node, def *catalog.Class) bool {
+	pack := n.Properties.Get("cnr_id").Str()
+	if n.Def != nil || pack != "" && pack != "comfy-core" || len(n.Outputs) > len(def.Outputs) {
+		return false
+	}
+	for slot, output := range n.Outputs {
+		if !catalog.Compatible(output.Type, def.Outputs[slot].Type) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(n.Box.Slots, func(slot *canvas.Slot) bool {
+		name, _, _ := strings.Cut(slot.Name, ".")
+		return slot.Link != nil && def.Input(name) == nil
+	})
 }
 
 func (w *canvasWriter) setMode(n *graph.Node, mode graph.Mode) error {

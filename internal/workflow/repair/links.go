@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/workflow/catalog"
 	"comfysmith/internal/workflow/check"
 	"comfysmith/internal/workflow/edit"
 	"comfysmith/internal/workflow/graph"
@@ -93,25 +94,55 @@ func (s *survey) lostLink(at site) *plan {
 	} else if gone != nil {
 		why = fmt.Sprintf("node %s does not exist", gone.Node)
 	}
-	p := &plan{}
+	p, picked := &plan{}, s.pickAmong(at, sources)
 	result, converter := s.lostConverter(at, why)
-	switch picked := s.pickAmong(at, sources); {
+	switch optional := !at.spec.Required || at.spec.IsWidget(); {
 	case in != nil && in.Cut != "" && !in.Lost: // the user switched something off
-	case at.spec.IsWidget() && (picked == nil || !s.idle(picked.link)):
-		return s.byDefault(at, why)
-	case converter != nil && at.spec.Required && !slices.ContainsFunc(sources, s.idle):
+	case converter != nil && !optional && !slices.ContainsFunc(sources, s.idle):
 		p = &plan{stage: guessStage, fix: converter, claim: &result}
-	case picked != nil && (s.idle(picked.link) || at.spec.Required && (s.unused(picked.link) || !s.manyMiss(gone))):
+	case picked != nil && (s.idle(picked.link) || !at.spec.IsWidget() && (!optional || at.link != nil)) && !s.deleted(at, gone, picked):
 		p = s.fixFrom(at, picked, why)
-	case !at.spec.Required && check.Filled(in) && !slices.ContainsFunc(sources, s.unused):
-		p = &plan{stage: guessStage, fix: []edit.Op{drop(in, why+", nothing is left to take its place, and the input is optional")}}
-	case at.spec.Required && !slices.ContainsFunc(sources, s.unused):
+	case !optional && !slices.ContainsFunc(sources, s.unused):
 		p = s.emptyLatent(at, sources, why)
 	}
 	p.question = fmt.Sprintf("%s Where should %s of %s come from?", sentence(why), at.spec.Name, named(at.node))
-	p.options = s.switchOptions(in)
-	p.options = append(p.options, s.sourceOptions(at, sources)...)
+	p.options = append(s.switchOptions(in), s.sourceOptions(at, sources)...)
 	return p
+}
+
+// deleted reports whether the graph shows that a site's source was deleted with
+// its work, so that the picked one would only hide the loss: other links miss the
+// same node and have no stand-in, or results that it read are left over.
+func (s *survey) deleted(at site, gone *graph.Link, picked *pick) bool {
+	if others := s.missedBy(gone); len(others) > 1 && slices.ContainsFunc(others, func(in *graph.Input) bool {
+		other, declared := siteOf(in.Node, in.Name)
+		if !declared {
+			return false
+		}
+		p := s.pickAmong(other, s.sources(other))
+		return p == nil || !s.unused(p.link)
+	}) {
+		return true
+	}
+	if gone == nil && s.wiring.Carries(picked.link) != "LATENT" {
+		return false
+	}
+	leftOver := s.outputsWhere(s.below(at), func(link graph.Link) bool {
+		return link.Slot == 0 && s.idle(link) && !s.faulty[link.Node] && (gone != nil || s.wiring.Carries(link) == "CONDITIONING") &&
+			saversFor(s.wiring.Carries(link)) == nil && slices.ContainsFunc(s.g.Node(link.Node).Inputs, func(in *graph.Input) bool { return in.Link != nil })
+	})
+	return slices.ContainsFunc(leftOver, func(link graph.Link) bool { return !s.wanted(link) })
+}
+
+// wanted reports whether an output fits some input that is at fault.
+func (s *survey) wanted(link graph.Link) bool {
+	return slices.ContainsFunc(s.problems[:min(len(s.problems), maxPlanned)], func(p check.Problem) bool {
+		if s.g.Node(p.Node) == nil || !p.Blocks() && p.Code != check.DanglingLink {
+			return false
+		}
+		at, declared := siteOf(s.g.Node(p.Node), p.Input)
+		return declared && s.wiring.Fits(link, at.node, at.spec)
+	})
 }
 
 // sourceOptions offers what can feed a site: unused outputs, new loaders, used outputs.
@@ -119,6 +150,10 @@ func (s *survey) sourceOptions(at site, sources []graph.Link) []Option {
 	const shownInUse = 3
 	inUse := s.linkOptions(at, only(sources, func(link graph.Link) bool { return !s.unused(link) }))
 	options := slices.Concat(s.linkOptions(at, only(sources, s.unused)), inUse[:min(len(inUse), shownInUse)], s.loaderOptions(at))
+	if at.spec.IsWidget() && !at.spec.NamesFile() {
+		value := at.spec.Initial()
+		return append(options[:min(len(options), maxOptions-1)], Option{Value: "default", Label: "the default value, " + value.Brief(quoted), Ops: at.set(value, answered)})
+	}
 	if in := at.node.Input(at.spec.Name); check.Filled(in) && !at.spec.Required {
 		options = append(options[:min(len(options), maxOptions-1)], Option{Value: "none", Label: "leave it unconnected", Ops: []edit.Op{drop(in, answered)}})
 	}
@@ -148,10 +183,6 @@ func lostSource(g *graph.Graph, in *graph.Input) *graph.Link {
 	}
 	return in.Link
 }
-
-// manyMiss reports whether several links agree on an absent node. It was then
-// deleted, and a source that served other nodes beside it is no stand-in.
-func (s *survey) manyMiss(gone *graph.Link) bool { return len(s.missedBy(gone)) > 1 }
 
 // switchOptions offers to undo the muting or bypassing that cuts an input's link.
 func (s *survey) switchOptions(in *graph.Input) []Option {
@@ -222,7 +253,7 @@ func (s *survey) inlined(at site, why string) *plan {
 	if holder == nil || !at.spec.IsWidget() || s.faultOf(at, holder.Value) != "" {
 		return nil
 	}
-	if _, exists := s.wiring.Output(*at.link); !exists || at.spec.Type != "FLOAT" && !at.spec.IsChoice() && slices.ContainsFunc(s.sources(at), s.idle) {
+	if _, exists := s.wiring.Output(*at.link); !exists || at.spec.Type != catalog.Float && !at.spec.IsChoice() && slices.ContainsFunc(s.sources(at), s.idle) {
 		return nil
 	}
 	return &plan{stage: linkStage, fix: at.set(holder.Value, "%s; its value %s fits as it is", why, holder.Value.Brief(quoted))}
@@ -243,7 +274,7 @@ func (s *survey) redirected(at site, sources []graph.Link, why string) *plan {
 		return s.fixFrom(at, picked, why)
 	}
 	// A converter is meant if its input would otherwise be lost, or is a latent.
-	if ops := s.converted(at, *at.link, why); ops != nil && !slices.ContainsFunc(sources, s.idle) &&
+	if ops := s.converted(at, *at.link, why); ops != nil && !slices.ContainsFunc(sources, s.idle) && !isEmpty(s.g.Node(at.link.Node)) &&
 		(s.idle(*at.link) || len(sources) == 0 || s.wiring.Carries(*at.link) == "LATENT") {
 		return &plan{stage: guessStage, fix: ops}
 	}
@@ -251,33 +282,4 @@ func (s *survey) redirected(at site, sources []graph.Link, why string) *plan {
 		return s.fixFrom(at, picked, why)
 	}
 	return &plan{}
-}
-
-// cycle breaks a cycle at the site if that is the place where the cycle has
-// taken the place of a source: reconnecting it leaves no node unused.
-func (s *survey) cycle(at site) *plan {
-	sources := s.sources(at)
-	p := &plan{}
-	if picked := s.pickAmong(at, sources); picked != nil && s.stillRead(at) {
-		p = s.fixFrom(at, picked, "the link closes a cycle")
-	}
-	p.question = fmt.Sprintf("The link from node %s to %s of %s is part of a cycle. Where should it come from?", at.link.Node, at.spec.Name, named(at.node))
-	p.options = s.sourceOptions(at, sources)
-	return p
-}
-
-// stillRead reports whether the source of a site's link leads to an output without that link.
-func (s *survey) stillRead(at site) bool {
-	seen := map[string]bool{at.link.Node: true}
-	for pending := []string{at.link.Node}; len(pending) > 0; pending = pending[1:] {
-		if def := s.g.Node(pending[0]).Def; def == nil || def.OutputNode {
-			return true
-		}
-		for _, in := range s.g.Readers(pending[0]) {
-			if !seen[in.Node.ID] && (in.Node != at.node || in.Name != at.spec.Name) {
-				seen[in.Node.ID], pending = true, append(pending, in.Node.ID)
-			}
-		}
-	}
-	return false
 }

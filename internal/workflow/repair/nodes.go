@@ -50,7 +50,7 @@ func (s *survey) lostConverter(at site, why string) (graph.Link, []edit.Op) {
 		// A picture that nothing reads is to be encoded only if it is to be refined.
 		denoise, known := at.node.Value("denoise").Float()
 		meant := carried == "LATENT" || carried == "IMAGE" && (wanted == "VIDEO" || known && denoise < 1)
-		return meant && link.Slot == 0 && s.idle(link) && converterFor(carried, wanted) != "" && !strings.HasPrefix(s.g.Node(link.Node).Class, "Empty")
+		return meant && link.Slot == 0 && s.idle(link) && converterFor(carried, wanted) != "" && !isEmpty(s.g.Node(link.Node))
 	})
 	if results = preferring(results, func(link graph.Link) bool { return !s.faulty[link.Node] }); len(results) != 1 {
 		return graph.Link{}, nil

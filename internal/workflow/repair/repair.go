@@ -233,6 +233,7 @@ func (s *survey) plans() []*plan {
 		p.problem = problem
 		plans = append(plans, p)
 	}
+	settleCycles(plans)
 	settleClaims(plans)
 	return plans
 }

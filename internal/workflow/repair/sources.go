@@ -71,27 +71,43 @@ func (s *survey) pickAmong(at site, sources []graph.Link) *pick {
 	}
 	unused := preferring(only(sources, s.unused), s.idle)
 	unused = preferring(unused, func(link graph.Link) bool { return !s.faulty[link.Node] })
+	var p *pick
 	switch typ := s.wiring.Wants(at.node, at.spec); {
 	case unknownAndIdle, typ == "*" && (len(unused) != 1 || !s.idle(unused[0]) || s.g.Node(unused[0].Node).Parent != nil):
-	case len(sources) == 1 && len(unused) == 1:
-		return &pick{sources[0], "the only output of type " + typ, true}
-	case len(unused) == 1 && (s.idle(unused[0]) || !slices.ContainsFunc(sources, func(link graph.Link) bool { return s.passedOver(unused[0], link) })):
-		return &pick{unused[0], "the only unused output of type " + typ, false}
-	case len(sources) == 1 && !unknown && !slices.ContainsFunc(at.node.Inputs, func(in *graph.Input) bool {
-		return in.Link != nil && *in.Link == sources[0] && in.Name != at.spec.Name && !s.unsound[place{in.Node.ID, in.Name}]
-	}):
-		return &pick{sources[0], "the only output of type " + typ, true}
+	case len(sources) == 1 && (len(unused) == 1 || !unknown && !s.twice(at, sources[0])):
+		p = &pick{sources[0], "the only output of type " + typ, true}
+	case len(unused) == 1 && (s.idle(unused[0]) || !s.spare(unused[0], sources)):
+		p = &pick{unused[0], "the only unused output of type " + typ, false}
 	}
-	return nil
+	if p != nil && strings.HasPrefix(at.node.Class, "VAEDecode") && isEmpty(s.g.Node(p.link.Node)) {
+		return nil // it is the sampler that is missing
+	}
+	return p
 }
 
-// passedOver reports whether one loader's spare output may be unused on purpose,
-// for the sake of another loader: a checkpoint's VAE for that of a VAE loader.
-func (s *survey) passedOver(spare, other graph.Link) bool {
-	isLoader := func(link graph.Link) bool {
-		return !slices.ContainsFunc(s.g.Node(link.Node).Inputs, func(in *graph.Input) bool { return in.Link != nil })
+// isEmpty reports whether a node makes a blank to start from.
+func isEmpty(node *graph.Node) bool { return strings.HasPrefix(node.Class, "Empty") }
+
+// twice reports whether a source would only repeat itself at a site: the node has
+// it already, or it is saved in the same way by another.
+func (s *survey) twice(at site, source graph.Link) bool {
+	return slices.ContainsFunc(s.readers(source.Node), func(in *graph.Input) bool {
+		return *in.Link == source && (in.Node == at.node || in.Node.Class == at.node.Class && at.node.Def.OutputNode)
+	})
+}
+
+// spare reports whether an unused output of a node that is in use may be unused on
+// purpose, as a checkpoint's VAE is beside a VAE loader. One that carries on the
+// work of all the other sources is not, unless it is a picture; nor is a model or a mask.
+func (s *survey) spare(unused graph.Link, sources []graph.Link) bool {
+	switch s.wiring.Carries(unused) {
+	case "MODEL", "MASK":
+		return false
+	case "IMAGE":
+		return true
 	}
-	return spare.Node != other.Node && isLoader(spare) && isLoader(other)
+	above := s.g.Upstream(s.g.Node(unused.Node))
+	return slices.ContainsFunc(sources, func(other graph.Link) bool { return !slices.Contains(above, s.g.Node(other.Node)) })
 }
 
 // mayGive reports whether a node without a definition may have an output for an
@@ -127,7 +143,7 @@ func settleClaims(plans []*plan) {
 	}
 }
 
-// linkOptions offers sources for a site: unused ones first, then by their names.
+// linkOptions offers sources for a site, ranked by their names and their readers.
 func (s *survey) linkOptions(at site, sources []graph.Link) []Option {
 	ranked := rankedBy(sources, func(link graph.Link) float64 {
 		node := s.g.Node(link.Node)
@@ -136,8 +152,12 @@ func (s *survey) linkOptions(at site, sources []graph.Link) []Option {
 		if strings.Contains(strings.ToLower(node.Title), at.spec.Name) {
 			score += 0.5
 		}
-		if s.unused(link) {
-			score++
+		for _, in := range s.readers(link.Node) {
+			if *in.Link == link && in.Node == at.node {
+				score--
+			} else if *in.Link == link && in.Name == at.spec.Name { // what its like take
+				score += 0.3
+			}
 		}
 		return score
 	})

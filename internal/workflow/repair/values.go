@@ -145,7 +145,11 @@ func (s *survey) missing(at site) *plan {
 	if !at.spec.IsWidget() {
 		return s.lostLink(at)
 	}
-	return s.byDefault(at, "the value is missing")
+	p := s.byDefault(at, "the value is missing")
+	if idle := only(s.sources(at), func(link graph.Link) bool { return s.idle(link) && s.wiring.Carries(link) == at.spec.Type }); len(idle) > 0 {
+		p.fix, p.options = nil, append(s.sourceOptions(at, idle), p.options...) // it may be a link that is missing
+	}
+	return p
 }
 
 func (s *survey) means(stray *graph.Input, spec *catalog.Input) bool {

@@ -142,12 +142,14 @@ func (c *Corpus) ScoreEditor(seed uint64, repaired func(name string, g *graph.Gr
 	})
 }
 
-// withoutWiring returns an editor document without what says how it is linked,
-// which the prompt shows.
+// withoutWiring returns an editor document without what the prompt shows: how it
+// is linked, and the two things that an edit writes as the editor itself would,
+// the ids that clash between subgraphs and the values that an instance promotes.
 func withoutWiring(root *jsontree.Value) *jsontree.Value {
+	keys := []string{"link", "links", "linkIds", "last_link_id", "lastLinkId", "reroutes", "linkExtensions"}
 	var strip func(v *jsontree.Value)
 	strip = func(v *jsontree.Value) {
-		for _, key := range []string{"link", "links", "linkIds", "last_link_id", "lastLinkId", "reroutes", "linkExtensions"} {
+		for _, key := range keys {
 			if v.Kind() == jsontree.Object {
 				v.Delete(key)
 			}
@@ -160,6 +162,9 @@ func withoutWiring(root *jsontree.Value) *jsontree.Value {
 		}
 	}
 	root = root.Clone()
+	if subgraphs := root.Get("definitions").Get("subgraphs").Items(); len(subgraphs) > 0 {
+		keys = append(keys, "id", "last_node_id", "lastNodeId", "proxyWidgets", "widgets_values")
+	}
 	strip(root)
 	return root
 }
