@@ -22,7 +22,7 @@ linters:
             - {pkg: comfysmith/internal/task, desc: imports point down}
             - {pkg: comfysmith/internal/backend, desc: imports point down}
         pure:
-          files: ["**/internal/workflow/**", "!$test"]
+          files: ["**/internal/workflow/**", "!$test", "!**/*test/**"]
           deny:
             - {pkg: net/http, desc: the workflow layer has no network}
             - {pkg: database/sql, desc: the workflow layer has no database}
