@@ -30,8 +30,19 @@ type Resolved struct {
 func Resolve(g *graph.Graph, bindings []Binding, now time.Time, rnd *rand.Rand) (*Resolved, error) {
 	var settings []edit.Setting
 	set := map[graph.Origin]bool{}
+	texts := map[string]string{} // arguments that the document holds escaped, by address
 	for _, b := range bindings {
-		settings, set[b.Input.Origin] = append(settings, edit.Setting{Input: b.Input, Value: stored(g, b, rnd)}), true
+		value := b.Value
+		if b.Random {
+			value = draw(readersOf(g, b.Input), rnd)
+		} else if b.Input.Template && value.Kind() == jsontree.String {
+			text := tokens.Choose(value.Str(), rnd.IntN)
+			for _, in := range g.Sharing(b.Input) {
+				texts[in.Address()] = text
+			}
+			value = jsontree.NewString(tokens.Escape(text))
+		}
+		settings, set[b.Input.Origin] = append(settings, edit.Setting{Input: b.Input, Value: value}), true
 	}
 	for _, n := range g.Nodes {
 		for _, in := range n.Inputs {
@@ -57,7 +68,11 @@ func Resolve(g *graph.Graph, bindings []Binding, now time.Time, rnd *rand.Rand) 
 	r.Prompt = r.Graph.Prompt()
 	for _, n := range r.Graph.Running() {
 		for _, in := range n.Inputs {
-			if text := expand(r.Graph, in, now, rnd); text != in.Value.Str() {
+			text, given := texts[cmp.Or(oldIDs[n.ID], n.ID)+"."+in.Name]
+			if !given {
+				text = expand(r.Graph, in, now, rnd)
+			}
+			if text != in.Value.Str() {
 				r.Prompt.Get(n.ID).Get("inputs").Set(in.Name, jsontree.NewString(text))
 			}
 			if holder := r.Graph.Holder(in); holder != nil && holder.Value != nil && IsSeed(in) {
@@ -71,17 +86,6 @@ func Resolve(g *graph.Graph, bindings []Binding, now time.Time, rnd *rand.Rand) 
 		}
 	}
 	return r, nil
-}
-
-// stored returns what the document must hold to send an argument.
-func stored(g *graph.Graph, b Binding, rnd *rand.Rand) *jsontree.Value {
-	if b.Random {
-		return draw(readersOf(g, b.Input), rnd)
-	}
-	if !b.Input.Template || b.Value.Kind() != jsontree.String || slices.ContainsFunc(readersOf(g, b.Input), func(in *graph.Input) bool { return !in.Template }) {
-		return b.Value
-	}
-	return jsontree.NewString(tokens.Escape(tokens.Choose(b.Value.Str(), rnd.IntN)))
 }
 
 // draw returns a seed that all the inputs allow.

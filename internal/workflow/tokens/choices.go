@@ -28,7 +28,8 @@ func HasChoice(text string) bool {
 }
 
 // Escape returns the text that [Editor] turns into the given one. The editor has
-// no escape for a comment's mark, so an empty choice breaks that up.
+// no escape for a comment's mark, so an empty choice breaks that up. Only a
+// backslash right before an opening brace cannot be written.
 func Escape(text string) string {
 	var out strings.Builder
 	for i := range len(text) {
