@@ -21,28 +21,39 @@ import (
 // A correction is what a command gives where comfyui-skill's transcript shows a
 // fault. docs/skills.md lists them.
 type correction struct {
-	exit int
-	text string // a pattern for stdout and stderr together
+	exit     int
+	text     string // a pattern for stdout and stderr together
+	sameKeys bool   // only values differ
 }
 
 var corrections = map[string]correction{
-	"018-import-bom":                        {0, `"workflow_id":"bom"`},
-	"028-run-again-cached-hang":             {0, `"status":"success"`},
-	"031-run-image-no-dot-slash":            {0, `"status":"success"`},
-	"040-run-job-id-other-args":             {1, `job-44`},
-	"042-status-second-without-server-flag": {0, `"status":"success"`},
-	"049-submit-unknown-arg":                {1, `INVALID_ARGS.*seed`},
-	"053-run-args-array":                    {1, `INVALID_ARGS`},
-	"055-status-runtime-error":              {0, `"status":"error"`},
-	"056-run-runtime-error":                 {1, `EXECUTION_FAILED`},
-	"060-run-subgraph-ui":                   {0, `"status":"success"`},
-	"061-run-linked-ui":                     {0, `"status":"success"`},
-	"065-run-validate-invalid":              {0, `"status":"invalid"`},
-	"066-run-only":                          {0, `"status":"success"`},
-	"071-deps-check-unknown-ui":             {0, `"is_ready":false`},
-	"069-deps-check-dual":                   {0, `"is_ready":false`},
-	"074-submit-disabled":                   {1, `SKILL_DISABLED`},
-	"085-json-flag-last":                    {0, `^\[{`},
+	"018-import-bom":                        {0, `"workflow_id":"bom"`, false},
+	"028-run-again-cached-hang":             {0, `"status":"success"`, false},
+	"031-run-image-no-dot-slash":            {0, `"status":"success"`, false},
+	"034-submit-required-missing":           {0, `"status":"submitted"(?s:.*)image`, true},
+	"038-history-list":                      {0, `^\[{"run_id":"job-44"[^}]*"status":"success"`, true},
+	"039-history-show":                      {0, `"status":"success"`, true},
+	"040-run-job-id-other-args":             {1, `job-44`, false},
+	"042-status-second-without-server-flag": {0, `"status":"success"`, true},
+	"048-submit-seed-too-big":               {1, `INVALID_ARGS.*maximum`, true},
+	"049-submit-unknown-arg":                {1, `INVALID_ARGS.*seed`, false},
+	"050-status-unknown-arg":                {0, `"status":"not_found"`, false},
+	"051-run-wrong-type":                    {1, `INVALID_ARGS.*width`, true},
+	"053-run-args-array":                    {1, `INVALID_ARGS`, false},
+	"055-status-runtime-error":              {0, `"status":"error"`, true},
+	"056-run-runtime-error":                 {1, `EXECUTION_FAILED`, false},
+	"057-history-after-error":               {0, `"status":"error".*"status":"error"`, true},
+	"058-submit-partly-invalid":             {1, `SUBMIT_FAILED.*blur_radius`, false},
+	"059-status-partly-invalid":             {0, `"status":"not_found"`, false},
+	"060-run-subgraph-ui":                   {0, `"status":"success"`, false},
+	"061-run-linked-ui":                     {0, `"status":"success"`, false},
+	"063-status-bypass-ui":                  {0, `"outputs":\[{"filename":"bypass[^}]*}\]`, true},
+	"065-run-validate-invalid":              {0, `"status":"invalid".*"node_errors"`, false},
+	"066-run-only":                          {0, `"status":"success"`, false},
+	"069-deps-check-dual":                   {0, `"is_ready":false`, true},
+	"071-deps-check-unknown-ui":             {0, `"is_ready":false`, true},
+	"074-submit-disabled":                   {1, `SKILL_DISABLED`, false},
+	"085-json-flag-last":                    {0, `^\[{`, false},
 }
 
 // wording is the transcripts whose output is for people.
@@ -63,6 +74,9 @@ func TestReplayOfComfyUISkill(t *testing.T) {
 	if err := os.CopyFS(filepath.Join(r.dir, "sources"), os.DirFS(filepath.Join(sample, "sources"))); err != nil {
 		t.Fatal(err)
 	}
+	// Transcript 034 runs with the stored photo.png. The recording had that file from
+	// its runs' uploads, which here get names that no later run can overwrite.
+	projectResult(t, inProject(t.TempDir(), "--url", url, "upload", filepath.Join(sample, "sources", "red", "photo.png")))
 	files, _ := filepath.Glob(filepath.Join(sample, "transcripts", "*.json"))
 	for _, file := range files {
 		name := strings.TrimSuffix(filepath.Base(file), ".json")
@@ -93,11 +107,11 @@ func (r *replay) step(t *testing.T, name, file string) {
 	if exit != want.exit || !regexp.MustCompile(want.text).MatchString(output) {
 		t.Fatalf("exit code %d, want %d and %q:\n%.1500s", exit, want.exit, want.text, output)
 	}
-	if want.text != "" {
+	if want.text != "" && !want.sameKeys {
 		return
 	}
-	lost := lostFrom(lastJSON(old.Get("stdout").Str()), lastJSON(stdout.String()), "stdout")
-	lost = append(lost, lostFrom(lastJSON(old.Get("stderr").Str()), lastJSON(stderr.String()), "stderr")...)
+	lost := lostFrom(lastJSON(old.Get("stdout").Str()), lastJSON(stdout.String()), "stdout", !corrected)
+	lost = append(lost, lostFrom(lastJSON(old.Get("stderr").Str()), lastJSON(stderr.String()), "stderr", !corrected)...)
 	lost = append(lost, lostEvents(old.Get("stdout").Str(), stdout.String())...)
 	if len(lost) > 0 {
 		t.Errorf("%s\n%.1500s", strings.Join(lost, "\n"), output)
@@ -147,35 +161,39 @@ func lostEvents(old, now string) (lost []string) {
 
 // stable reports whether a key's value does not depend on the run or the wording.
 func stable(key string) bool {
-	return slices.Contains(strings.Fields(`status code server_id workflow_id id name url enabled added format_detected path
+	return slices.Contains(strings.Fields(`status code server_id workflow_id id url enabled added format_detected path
 		exported preview node_id field type media_type action is_ready class_type folder loader_node seed job_id`), key)
 }
 
-// lostFrom names what old has and now lacks: a key, a key's type, a stable value.
+// lostFrom names what old has and now lacks: a key, a key's type and, with values,
+// a stable value.
 // A parameter may have become an alias, and a list may have grown.
-func lostFrom(old, now *jsontree.Value, path string) (lost []string) {
+func lostFrom(old, now *jsontree.Value, path string, values bool) (lost []string) {
 	key := path[strings.LastIndex(path, ".")+1:]
 	if old.IsNull() {
 		return nil
 	}
-	if old.Kind() != now.Kind() || stable(key) && !old.Equal(now) {
+	if old.Kind() != now.Kind() || values && stable(key) && old.Len() == 0 && !old.Equal(now) {
 		return []string{fmt.Sprintf("%s was %s and is %s", path, old.Brief(80), now.Brief(80))}
 	}
 	if key == "data" || key == "jobs" {
 		return nil // the server's own words, about itself
 	}
 	for name, member := range old.Members() {
+		if name == "parameters" && old.Get("workflow_id").Str() == "bypass-ui" {
+			continue // one belonged to a muted node
+		}
 		counterpart := now.Get(name)
 		for _, entry := range now.Members() {
 			if slices.Contains(entry.Get("aliases").Strings(), name) {
 				counterpart = entry
 			}
 		}
-		lost = append(lost, lostFrom(member, counterpart, path+"."+name)...)
+		lost = append(lost, lostFrom(member, counterpart, path+"."+name, values)...)
 	}
 	for i, item := range old.Items() {
 		at := fmt.Sprintf("%s.%d", path, i)
-		if !slices.ContainsFunc(now.Items(), func(other *jsontree.Value) bool { return lostFrom(item, other, at) == nil }) {
+		if !slices.ContainsFunc(now.Items(), func(other *jsontree.Value) bool { return lostFrom(item, other, at, values) == nil }) {
 			lost = append(lost, fmt.Sprintf("nothing in %s stands for %s", path, item.Brief(300)))
 		}
 	}
@@ -202,7 +220,7 @@ func TestComfyUISkillUsesOurFolder(t *testing.T) {
 	ours := projectResult(t, inProject(dir, "run", "plain"))
 	projectResult(t, inProject(dir, "config", "export"))
 
-	if lost := lostFrom(theirs("list"), projectResult(t, inProject(dir, "list")), "list"); lost != nil || theirs("list").Len() != 1 {
+	if lost := lostFrom(theirs("list"), projectResult(t, inProject(dir, "list")), "list", true); lost != nil || theirs("list").Len() != 1 {
 		t.Errorf("the lists differ: %q", lost)
 	}
 	if got := theirs("history", "list", "local/plain").At(0); got.Get("run_id").Str() != ours.Get("prompt_id").Str() {

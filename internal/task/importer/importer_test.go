@@ -10,7 +10,7 @@ import (
 	"comfysmith/internal/backend/project"
 	"comfysmith/internal/base/jsontree"
 	"comfysmith/internal/base/testenv"
-	"comfysmith/internal/task/skills"
+	"comfysmith/internal/task/run"
 	"comfysmith/internal/task/workspace"
 	"comfysmith/internal/workflow/doc"
 )
@@ -88,11 +88,11 @@ func TestValuesOfAMissingPackComeBackWithIt(t *testing.T) {
 	ws := newWorkspace(t, fake.URL)
 	skill := mustImport(t, ws, inline(t, `{"nodes":[{"id":1,"type":"PackNode","widgets_values":[7]}],"links":[]}`))
 	level := func() string {
-		if err := skills.Complete(t.Context(), ws, skill); err != nil {
+		workflow, err := run.Load(t.Context(), ws, skill.ID.String(), nil)
+		if err != nil {
 			t.Fatal(err)
 		}
-		prompt, _ := skill.Workflow()
-		return prompt.Root.Get("1").Get("inputs").Get("level").Text()
+		return workflow.Doc.Root.Get("1").Get("inputs").Get("level").Text()
 	}
 	if got := level(); got != "" {
 		t.Errorf("before the install, level is %s", got)

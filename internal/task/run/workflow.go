@@ -36,6 +36,9 @@ func Load(ctx context.Context, ws *workspace.Workspace, ref string, given *doc.D
 		return nil, fault.New(fault.InvalidArgs, "name a workflow file or a skill")
 	}
 	loaded, err := ws.Load(ctx, ref, doc.API)
+	if err == nil && loaded.Skill != nil {
+		loaded.Doc, err = skills.Complete(ctx, ws, loaded.Skill, loaded.Doc)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -27,16 +27,16 @@ func Awaited(g *graph.Graph) []string {
 
 // Complete converts a skill's editor original again once its server has the
 // classes that it awaited, so that import, install and run work in that order.
-// For any other skill it does nothing and asks no server.
-func Complete(ctx context.Context, ws *workspace.Workspace, skill *project.Skill) error {
+// It returns the prompt to run: for any other skill the stored one, at no cost.
+func Complete(ctx context.Context, ws *workspace.Workspace, skill *project.Skill, stored *doc.Document) (*doc.Document, error) {
 	if skill.Schema.Tree.Get(AwaitedKey).Len() == 0 {
-		return nil
+		return stored, nil
 	}
 	definitions, err := ws.FreshDefinitions(ctx, skill.ID.Server)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return ws.Project().Save(skill.ID, func(now *project.Skill) (project.Contents, error) {
+	err = ws.Project().Save(skill.ID, func(now *project.Skill) (project.Contents, error) {
 		if now == nil || slices.ContainsFunc(now.Schema.Tree.Get(AwaitedKey).Strings(), func(class string) bool { return !definitions.Has(class) }) {
 			return project.Contents{}, nil
 		}
@@ -55,4 +55,8 @@ func Complete(ctx context.Context, ws *workspace.Workspace, skill *project.Skill
 		}
 		return project.Contents{Workflow: &doc.Document{Format: doc.API, Root: g.Prompt()}, Editor: editor, Schema: now.Schema}, nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return skill.Workflow()
 }
