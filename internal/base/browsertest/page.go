@@ -44,7 +44,7 @@ func (p *Page) must(err error) {
 	if err != nil {
 		var text string
 		_ = p.Browser.Eval("person.text()", &text) // only to explain the failure
-		p.Shoot("failed")
+		p.Shoot("failed-" + filepath.Base(p.t.Name()))
 		p.t.Fatalf("%v\nexceptions: %q\nthe page says: %s", err, p.Browser.Exceptions, text)
 	}
 }

@@ -11,7 +11,7 @@
  * @returns {HTMLElementTagNameMap[Tag]}
  */
 export function h(selector, props, ...children) {
-  const [tag, ...classes] = selector.split(".");
+  const [tag, ...classes] = selector.split(/[. ]/);
   const element = document.createElement(/** @type {Tag} */ (tag));
   element.classList.add(...classes.filter(Boolean));
   fill(element, children);
