@@ -68,7 +68,7 @@ func (j *job) change(ctx context.Context) error {
 		j.decline(repair.Question{ID: "request", Code: "refused", Text: sentence(explain(j.unread)), Options: []repair.Option{}})
 		return nil
 	case j.model(llm.Implement) == nil:
-		j.needModel(sentence(explain(j.unread)))
+		j.needModel(sentence(j.unread.Error()) + " " + sentence(fault.From(j.unread).Hint))
 		return nil
 	}
 	return j.editWithModel(ctx)
@@ -98,6 +98,9 @@ func (j *job) applyReading() error {
 	}
 	if !edited.Passed() {
 		return fault.New(edit.InvalidOp, "the edit was refused: %s", edited.Introduced[0])
+	}
+	if len(edited.Changes) == 0 {
+		j.notes = append(j.notes, "The workflow is like that already.")
 	}
 	j.adopt(edited.Graph, edited.Changes)
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"comfysmith/internal/backend/llm"
 	"comfysmith/internal/task/agent"
+	"comfysmith/internal/task/research"
 	"comfysmith/internal/workflow/check"
 	"comfysmith/internal/workflow/repair"
 )
@@ -26,7 +27,7 @@ func (j *job) reply(ctx context.Context) {
 		j.say(state.Implementation)
 	}
 	if state.Reply == "" {
-		j.say("There was nothing to change.")
+		j.say("The workflow is like that already.")
 	}
 	j.emit(EventReplied, llm.Reply, "")
 }
@@ -56,7 +57,8 @@ func (j *job) answer(ctx context.Context) {
 		j.warn("the reply was written without a model: " + explain(err))
 	}
 	if len(j.result.Sources) > 0 {
-		j.say(j.result.State.ResearchSummary)
+		j.say("With no model to write an answer, here are the nearest sources:")
+		j.say((&research.Result{Sources: j.result.Sources}).Markdown())
 	} else if !j.result.Plan.Implement {
 		j.result.Outcome = NeedsModel
 		j.say(sentence(explain(err)))
@@ -98,6 +100,9 @@ func (j *job) report() string {
 	parts := slices.Concat(j.notes, []string{section(heading, changes)})
 	if len(changes) == 0 && r.Outcome != Edited {
 		parts = append(parts, "Nothing was changed.")
+	}
+	if seeds := j.chosenSeeds().Keys(); len(seeds) > 0 {
+		parts = append(parts, strings.Join(seeds, " and ")+" is still set to randomize, so later runs will draw another value.")
 	}
 	if j.after != nil && (r.Outcome == Edited || len(changes) > 0 || j.wantsRepair) {
 		parts = append(parts, verdict(r.Problems))
@@ -168,7 +173,7 @@ func sentence(text string) string {
 	if text != "" && 'a' <= text[0] && text[0] <= 'z' {
 		text = strings.ToUpper(text[:1]) + text[1:]
 	}
-	if strings.HasSuffix(text, "?") || strings.HasSuffix(text, ".") {
+	if text == "" || strings.HasSuffix(text, "?") || strings.HasSuffix(text, ".") {
 		return text
 	}
 	return text + "."
