@@ -140,11 +140,11 @@ func Recheck(ctx context.Context, ws *workspace.Workspace, request RecheckReques
 	if err != nil {
 		return nil, err
 	}
-	verifier, err := openVerifier(ctx, site.sandbox())
+	verifier, release, err := openVerifier(ctx, site.sandbox())
 	if err != nil {
 		return nil, err
 	}
-	defer verifier.Close()
+	defer release()
 	for _, entry := range entries {
 		var report *verify.Report
 		subject, err := VerifyRequest{Path: entry.Path}.subject()

@@ -50,12 +50,18 @@ func Verify(ctx context.Context, ws *workspace.Workspace, request VerifyRequest)
 	}
 	options := site.sandbox()
 	options.Time, options.MemoryMB = request.Timeout, request.MemoryMB
-	verifier, err := openVerifier(ctx, options)
+	verifier, release, err := openVerifier(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	defer verifier.Close()
+	defer release()
 	return verifyWith(ctx, verifier, subject, request.Consent)
+}
+
+// openVerifier is a variable so that tests can share one sandbox, or make it seem open.
+var openVerifier = func(ctx context.Context, options sandbox.Options) (_ *verify.Verifier, release func(), _ error) {
+	v, err := verify.Open(ctx, options)
+	return v, func() { _ = v.Close() }, err // closing leaves at worst a temporary folder
 }
 
 func (r VerifyRequest) subject() (subject verify.Subject, err error) {

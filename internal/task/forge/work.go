@@ -40,6 +40,7 @@ type worker struct {
 	meter    llm.Meter
 	earlier  llm.Usage
 	verifier *verify.Verifier
+	release  func()
 }
 
 // Work carries a job on until it awaits the person or ends, and returns it. A
@@ -83,7 +84,7 @@ func (w *worker) run(ctx context.Context) error {
 	defer func() {
 		stop(nil)
 		if watching.Wait(); w.verifier != nil {
-			_ = w.verifier.Close() // it leaves at worst a temporary folder
+			w.release()
 		}
 	}()
 	id := w.Job.ID
@@ -150,13 +151,10 @@ func (w *worker) sandbox(ctx context.Context) (*verify.Verifier, error) {
 	}
 	site, err := w.Site.Resolve(ctx, w.ws)
 	if err == nil {
-		w.verifier, err = openVerifier(ctx, site.sandbox())
+		w.verifier, w.release, err = openVerifier(ctx, site.sandbox())
 	}
 	return w.verifier, err
 }
-
-// openVerifier is replaced by the test of a sandbox that leaves something open.
-var openVerifier = verify.Open
 
 func (w *worker) find(ctx context.Context) error {
 	w.say(ctx, "looking for a node that does this already")

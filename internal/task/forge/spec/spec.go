@@ -35,15 +35,16 @@ type Spec struct {
 
 // A Port is an input or an output.
 type Port struct {
-	Name     string            `json:"name"`
-	Type     string            `json:"type"`
-	Default  *jsontree.Value   `json:"default,omitempty"`
-	Min      *jsontree.Value   `json:"min,omitempty"`
-	Max      *jsontree.Value   `json:"max,omitempty"`
-	Step     *jsontree.Value   `json:"step,omitempty"`
-	Choices  []*jsontree.Value `json:"choices,omitempty"`
-	Optional bool              `json:"optional,omitempty"`
-	List     bool              `json:"list,omitempty"` // an output that is a list of its type
+	Name      string            `json:"name"`
+	Type      string            `json:"type"`
+	Default   *jsontree.Value   `json:"default,omitempty"`
+	Min       *jsontree.Value   `json:"min,omitempty"`
+	Max       *jsontree.Value   `json:"max,omitempty"`
+	Step      *jsontree.Value   `json:"step,omitempty"`
+	Choices   []*jsontree.Value `json:"choices,omitempty"`
+	Multiline bool              `json:"multiline,omitempty"`
+	Optional  bool              `json:"optional,omitempty"`
+	List      bool              `json:"list,omitempty"` // an output that is a list of its type
 }
 
 // Traits decide which general checks apply.
