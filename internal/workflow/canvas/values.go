@@ -41,10 +41,11 @@ func (w *Widget) Set(value *jsontree.Value) {
 	}
 }
 
-// Fix turns off what the editor does to the widget's value after each run.
-func (w *Widget) Fix() {
-	if w.control != nil && w.control.Node == w.Node && w.Control() != "fixed" {
-		w.control.Set(jsontree.NewString("fixed"))
+// SetControl says what the editor does with the value after each run. A setting
+// that the instances of a subgraph share is left alone.
+func (w *Widget) SetControl(control string) {
+	if w != nil && w.control != nil && !w.control.Node.Sheet.Shared() && w.Control() != control {
+		w.control.Set(jsontree.NewString(control))
 	}
 }
 

@@ -238,7 +238,7 @@ func (n *Node) loadUnknown(saved *jsontree.Value) {
 	for _, input := range n.Raw.Get("inputs").Items() {
 		if name := input.Get("widget").Get("name").Str(); name != "" {
 			w := l.add(&Widget{Name: name, Sent: !isPreview(name)}, nil)
-			if w.Value.Kind() == jsontree.Number && isControl(saved.At(w.index+1)) {
+			if w.Value.Kind() == jsontree.Number && IsControl(saved.At(w.index+1).Str()) {
 				w.control = l.add(&Widget{Name: controlName}, nil)
 			}
 		}
@@ -250,6 +250,7 @@ func (n *Node) loadUnknown(saved *jsontree.Value) {
 	}
 }
 
-func isControl(value *jsontree.Value) bool {
-	return slices.Contains([]string{"fixed", "randomize", "increment", "decrement"}, value.Str())
+// IsControl reports whether text is a setting of [Widget.Control].
+func IsControl(text string) bool {
+	return slices.Contains([]string{"fixed", "randomize", "increment", "decrement"}, text)
 }

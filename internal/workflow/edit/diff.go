@@ -9,13 +9,14 @@ import (
 
 // The kinds of change.
 const (
-	ValueChanged = "set"
-	Connected    = "connect"
-	Disconnected = "disconnect"
-	Added        = "add"     // After holds the node's inputs
-	Removed      = "remove"  // Before holds them
-	Replaced     = "replace" // Before and After are classes
-	ModeChanged  = "mode"
+	ValueChanged   = "set"
+	Connected      = "connect"
+	Disconnected   = "disconnect"
+	Added          = "add"     // After holds the node's inputs
+	Removed        = "remove"  // Before holds them
+	Replaced       = "replace" // Before and After are classes
+	ModeChanged    = "mode"
+	ControlChanged = "control" // what happens to a seed from run to run
 )
 
 // A Change is one difference between two graphs. Values and links are as a
@@ -46,6 +47,8 @@ func (c Change) String() string {
 		text += "was " + show(c.Before)
 	case ModeChanged:
 		text += "now " + c.After.Str()
+	case ControlChanged:
+		text += fmt.Sprintf("%s after each run: %s → %s", c.Input, c.Before.Str(), c.After.Str())
 	default:
 		text += fmt.Sprintf("%s %s → %s", c.Input, show(c.Before), show(c.After))
 	}
@@ -102,6 +105,11 @@ func diff(before, after *graph.Graph, newID func(string) string) []Change {
 				change(Connected, name, previous, value)
 			default:
 				change(ValueChanged, name, previous, value)
+			}
+		}
+		for _, in := range n.Inputs {
+			if previous := old.Input(in.Name); previous != nil && previous.Control != in.Control && previous.Control != "" && in.Control != "" && old.Class == n.Class {
+				change(ControlChanged, in.Name, jsontree.NewString(previous.Control), jsontree.NewString(in.Control))
 			}
 		}
 		for name, previous := range then.Members() {

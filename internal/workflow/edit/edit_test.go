@@ -106,6 +106,18 @@ func TestASharedOrigin(t *testing.T) {
 	graphtest.Expect(t, apply(t, g, `{"op":"set","node":"2","input":"width","value":48,"detach":true}`).Graph.Prompt(), "2.width=48", "2.height=32")
 }
 
+func TestASeedIsPinnedOnlyOnRequest(t *testing.T) {
+	g := graphtest.Build(t, graphtest.Editor(strings.Replace(basic, "fixed", "randomize", 1)))
+	loose := apply(t, g, `{"op":"set","node":"5","input":"seed","value":1}`)
+	if len(loose.Changes) != 1 || !strings.Contains(fmt.Sprint(loose.Problems), "draws this value anew") {
+		t.Errorf("%v, %v", loose.Changes, loose.Problems)
+	}
+	pinned := apply(t, g, `{"op":"set","node":"5","input":"seed","value":1,"control":"fixed"}`)
+	if got := fmt.Sprint(pinned.Changes); got != "[KSampler 5: seed 7 → 1 KSampler 5: seed after each run: randomize → fixed]" {
+		t.Error(got)
+	}
+}
+
 const twins = `
 	1 | EmptyImage
 	2 | S | [4,2] | image=1.0

@@ -7,9 +7,11 @@ import (
 	"comfysmith/internal/workflow/graph"
 )
 
-// SideEffect is the code of the problem that an edit changed something that none
-// of its operations named.
-const SideEffect = "side_effect"
+// The codes of the problems that only an edit can have.
+const (
+	SideEffect = "side_effect" // it changed something that none of its operations named
+	RandomSeed = "random_seed" // it set a seed that stays on "randomize"
+)
 
 // A Result is a batch's outcome.
 type Result struct {
@@ -50,6 +52,10 @@ func Apply(g *graph.Graph, ops []Op) (*Result, error) {
 		}
 	}
 	for i, change := range r.Changes {
+		if change.Kind == ValueChanged && s.g.Node(change.Node).Input(change.Input).Control == "randomize" {
+			r.Problems = append(r.Problems, check.Problem{Code: RandomSeed, Severity: check.Warning, Node: change.Node, Input: change.Input,
+				Message: "each run draws this value anew", Fix: `add "control": "fixed" to the operation`})
+		}
 		reason, named := s.reasonFor(change, was)
 		r.Changes[i].Reason = reason
 		if !named {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/workflow/canvas"
 	"comfysmith/internal/workflow/catalog"
 	"comfysmith/internal/workflow/graph"
 )
@@ -62,6 +63,32 @@ func merged(old, value *jsontree.Value) (*jsontree.Value, error) {
 		result.Set(key, member)
 	}
 	return result, nil
+}
+
+func (s *session) setControl(node, input, setting string) error {
+	if !canvas.IsControl(setting) {
+		return invalid(`"control" is fixed, randomize, increment or decrement, not %q`, setting)
+	}
+	holder := s.g.Holder(s.g.Node(s.id(node)).Input(input))
+	if holder == nil || holder.Control == "" || holder.Control == setting {
+		return nil
+	}
+	if err := s.writer.own(holder.Node.ID); err != nil {
+		return err
+	}
+	control(s.g.Node(s.id(holder.Node.ID)).Input(holder.Name), setting)
+	return s.rebuild(nil)
+}
+
+// control changes the setting beside the origin of a value, or else beside its input.
+func control(in *graph.Input, setting string) {
+	switch {
+	case in == nil || in.Control == "":
+	case in.Origin.Widget != nil && in.Origin.Widget.Control() != "":
+		in.Origin.Widget.SetControl(setting)
+	default:
+		in.Node.Box.Widget(in.Name).SetControl(setting)
+	}
 }
 
 // write records that an operation gives an input its content outright.
@@ -133,9 +160,7 @@ func Assign(g *graph.Graph, settings []Setting) (*graph.Graph, map[string]string
 				return nil, nil, err
 			}
 		}
-		if now := s.g.Node(s.id(in.Node.ID)).Input(in.Name); now != nil && now.Origin.Widget != nil {
-			now.Origin.Widget.Fix()
-		}
+		control(s.g.Node(s.id(in.Node.ID)).Input(in.Name), "fixed")
 	}
 	err = s.rebuild(nil)
 	return s.g, s.ids, err

@@ -20,7 +20,7 @@ const MaxOps = 1000
 
 // The operations.
 const (
-	Set        = "set"        // Node, Input, Value; Detach
+	Set        = "set"        // Node, Input, Value; Detach, Control
 	Connect    = "connect"    // Node, Input, From
 	Disconnect = "disconnect" // Node, Input
 	Add        = "add"        // Class; Node, Title, Inputs
@@ -40,8 +40,11 @@ type Op struct {
 	Value *jsontree.Value `json:"value,omitempty"`
 	// Detach makes a set change this input alone: it is cut from the link or the
 	// shared value that feeds it.
-	Detach bool        `json:"detach,omitempty"`
-	From   *graph.Link `json:"from,omitempty"`
+	Detach bool `json:"detach,omitempty"`
+	// Control says what happens to a seed that is set, from run to run: "fixed" or
+	// "randomize". Only the editor's format has it.
+	Control string      `json:"control,omitempty"`
+	From    *graph.Link `json:"from,omitempty"`
 	// To limits an insert to these readers, each "NODE.input".
 	To    []string `json:"to,omitempty"`
 	Class string   `json:"class,omitempty"`

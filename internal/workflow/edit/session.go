@@ -86,7 +86,10 @@ func run(g *graph.Graph, ops []Op) (*session, error) {
 func (s *session) apply(op Op) error {
 	switch op.Op {
 	case Set:
-		return s.set(op.Node, op.Input, op.Value, op.Detach)
+		if err := s.set(op.Node, op.Input, op.Value, op.Detach); err != nil || op.Control == "" {
+			return err
+		}
+		return s.setControl(op.Node, op.Input, op.Control)
 	case Connect:
 		if op.From == nil {
 			return invalid(`it needs "from", such as ["4", 0]`)
