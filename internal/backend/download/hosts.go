@@ -1,7 +1,6 @@
 package download
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -59,9 +58,8 @@ func (g gatekeeper) RoundTrip(request *http.Request) (*http.Response, error) {
 	return g.next.RoundTrip(request)
 }
 
-// directLink turns the address of a file's page on Hugging Face into the file's,
-// on the mirror in HF_ENDPOINT if there is one.
-func directLink(address string) (string, error) {
+// FileLink checks a link, and turns that of a file's page on Hugging Face into the file's.
+func FileLink(address string) (string, error) {
 	link, err := url.Parse(strings.TrimSpace(address))
 	if err != nil || link.Hostname() == "" || link.Scheme != "https" && link.Scheme != "http" {
 		return "", fault.New(fault.InvalidArgs, "the link is not an http or https address")
@@ -73,7 +71,16 @@ func directLink(address string) (string, error) {
 	if !strings.Contains(path, "/resolve/") {
 		path = strings.Replace(path, "/blob/", "/resolve/", 1)
 	}
-	return strings.TrimRight(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://"+huggingFace), "/") + path, nil
+	return "https://" + huggingFace + path, nil
+}
+
+// directLink is [FileLink] on the mirror in HF_ENDPOINT, if there is one.
+func directLink(address string) (string, error) {
+	link, err := FileLink(address)
+	if path, ok := strings.CutPrefix(link, "https://"+huggingFace+"/"); ok && os.Getenv("HF_ENDPOINT") != "" {
+		link = strings.TrimRight(os.Getenv("HF_ENDPOINT"), "/") + "/" + path
+	}
+	return link, err
 }
 
 // request returns a reply that holds the file, a part of it, or the word that the

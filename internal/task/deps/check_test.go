@@ -130,24 +130,29 @@ func TestWhereAModelComesFrom(t *testing.T) {
 	node := func(class, values string) string {
 		return fmt.Sprintf(`{"id": 1, "type": %q, "widgets_values": [%s]}`, class, values)
 	}
+	note := func(text string) string {
+		return fmt.Sprintf(`, {"id": 2, "type": "MarkdownNote", "widgets_values": [%q]}`, text)
+	}
 	for workflow, want := range map[string][]string{
 		loader(1, "VAELoader", "listed.safetensors", `"url": "https://own.example/v"`):                       {"vae workflow https://own.example/v"},
 		loader(1, "VAELoader", "listed.safetensors", `"url": "https://models.example/listed?download=true"`): {"vae workflow https://models.example/listed?download=true 335MB"},
 		loader(1, "VAELoader", "listed.safetensors", `"url": "javascript:alert(1)"`):                         {"vae manager https://models.example/listed 335MB"},
 		strings.Replace(loader(1, "VAELoader", "a.pt", `"url": "https://own.example/a"`), "a.pt", "b.pt", 1): {"vae"},
 
-		node("VAELoader", `"twin.safetensors"`):                             {"vae manager https://models.example/twin-vae"},
-		node("LoraLoader", `"twin.safetensors"`):                            {"loras 2 candidates"},
-		node("LoraLoader", `"B\\twin.safetensors"`):                         {"loras manager https://models.example/twin-b"},
-		node("LoraLoader", `"listed.safetensors"`):                          {"loras"},
-		node("LoraLoader", `"pytorch_lora_weights.safetensors"`):            {"loras 1 candidates"},
-		node("LoraLoader", `"lcm/pytorch_lora_weights.safetensors"`):        {"loras manager https://models.example/lcm"},
-		node("LoraLoader", `"moved.safetensors"`):                           {"loras other/moved.safetensors"},
-		node("Detector", `"bbox/face.pt"`):                                  {"ultralytics manager https://models.example/face 52MB"},
-		node("Stranger", `7, "other/moved.safetensors", "bbox/face.pt"`):    {"ultralytics manager https://models.example/face 52MB"},
-		node("DualCLIPLoader", `"l.safetensors", "t5.gguf", "flux"`):        {"text_encoders", "text_encoders"},
-		node("Stack", `{"on": true, "lora": "listed.safetensors"}, "x.pt"`): {"vae manager https://models.example/listed 335MB"},
-		node("Stack", `{"on": false, "lora": "listed.safetensors"}`):        nil,
+		node("VAELoader", `"twin.safetensors"`):                                                               {"vae manager https://models.example/twin-vae"},
+		node("LoraLoader", `"twin.safetensors"`):                                                              {"loras 2 candidates"},
+		node("LoraLoader", `"B\\twin.safetensors"`):                                                           {"loras manager https://models.example/twin-b"},
+		node("LoraLoader", `"listed.safetensors"`):                                                            {"loras"},
+		node("LoraLoader", `"pytorch_lora_weights.safetensors"`):                                              {"loras 1 candidates"},
+		node("LoraLoader", `"lcm/pytorch_lora_weights.safetensors"`):                                          {"loras manager https://models.example/lcm"},
+		node("LoraLoader", `"moved.safetensors"`):                                                             {"loras other/moved.safetensors"},
+		node("Detector", `"bbox/face.pt"`):                                                                    {"ultralytics manager https://models.example/face 52MB"},
+		node("Stranger", `7, "other/moved.safetensors", "bbox/face.pt"`):                                      {"ultralytics manager https://models.example/face 52MB"},
+		node("DualCLIPLoader", `"l.safetensors", "t5.gguf", "flux"`):                                          {"text_encoders", "text_encoders"},
+		node("Stack", `{"on": true, "lora": "listed.safetensors"}, "x.pt"`):                                   {"vae manager https://models.example/listed 335MB"},
+		node("VAELoaderKJ", `"a b.pt"`) + note("[a](https://own.example/a%20b.pt), https://own.example/b.pt"): {"vae note https://own.example/a%20b.pt"},
+		node("VAELoader", `"a.pt"`) + note("https://own.example/1/a.pt or https://own.example/2/a.pt."):       {"vae"},
+		node("Stack", `{"on": false, "lora": "listed.safetensors"}`):                                          nil,
 	} {
 		var got []string
 		for _, m := range s.check(t, editor(t, workflow)).MissingModels {

@@ -12,6 +12,7 @@ import (
 	"comfysmith/internal/backend/comfy"
 	"comfysmith/internal/base/fault"
 	"comfysmith/internal/base/loopback"
+	"comfysmith/internal/base/suggest"
 	"comfysmith/internal/workflow/catalog"
 )
 
@@ -61,6 +62,16 @@ func folderOf(class, input string) string {
 		return "audio_encoders"
 	case "bg_removal":
 		return "background_removal"
+	}
+	return ""
+}
+
+// folderByName guesses the folder of a pack's loader from a name such as "VAELoaderKJ".
+func folderByName(class string) string {
+	for _, kind := range []string{"checkpoint", "lora", "vae", "clip", "unet", "controlnet"} {
+		if strings.Contains(suggest.Fold(class), kind+"loader") {
+			return folderOf("", kind)
+		}
 	}
 	return ""
 }
@@ -121,7 +132,7 @@ func checkPlace(model MissingModel) error {
 	file := slashed(model.Filename)
 	switch {
 	case model.Folder == "":
-		return fault.New(fault.InvalidArgs, "it is not known which folder %s reads", model.Loader).WithHint("see its pack's instructions")
+		return fault.New(fault.InvalidArgs, "it is not known which folder %s reads", model.Loader).WithHint("if its pack is not loaded yet, try again when it is; else see the pack's instructions")
 	case !isName(model.Folder) || strings.EqualFold(model.Folder, "custom_nodes"):
 		return fault.New(fault.InvalidArgs, "%q is not a folder for models", model.Folder)
 	case !filepath.IsLocal(file) || slices.Contains(strings.Split(file, "/"), "..") || strings.Contains(file, ":") || !catalog.IsModelFile(file):

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"comfysmith/internal/backend/download"
 	"comfysmith/internal/backend/manager"
 	"comfysmith/internal/base/jsontree"
 	"comfysmith/internal/workflow/catalog"
@@ -28,7 +27,7 @@ type MissingModel struct {
 	URL    string `json:"url,omitempty"`
 	Size   string `json:"size,omitempty"` // rounded, such as "4.71GB"
 	SHA256 string `json:"sha256,omitempty"`
-	Source string `json:"source,omitempty"` // who gave the URL: "workflow" or "manager"
+	Source string `json:"source,omitempty"` // who gave the URL: "workflow", "manager" or "note"
 	// Candidates are listed models of this name, where the name alone does not say
 	// which is meant. There is then no URL.
 	Candidates []manager.Model `json:"candidates,omitempty"`
@@ -47,7 +46,8 @@ func (s *survey) findModels(ctx context.Context) {
 		if !node.Live() {
 			continue
 		}
-		for _, use := range s.usesOf(node) {
+		uses := s.usesOf(node)
+		for _, use := range uses {
 			installed := anyLoader
 			if use.spec != nil {
 				installed = use.spec.ChoiceNames
@@ -59,6 +59,10 @@ func (s *survey) findModels(ctx context.Context) {
 			model := MissingModel{Filename: use.file, Loader: node.Class, NodeID: node.ID, Input: use.input, hasLoader: use.spec != nil}
 			model.InstalledAs = slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !strings.EqualFold(baseName(file), baseName(use.file)) })
 			s.locate(ctx, &model, node, slices.Concat(node.Properties.Get("models").Items(), declared))
+			// A checkpoint loader that takes several files takes several kinds.
+			if guess := folderByName(node.Class); guess != "checkpoints" || len(uses) == 1 {
+				model.Folder = cmp.Or(model.Folder, guess)
+			}
 			model.conclude()
 			s.MissingModels = append(s.MissingModels, model)
 		}
@@ -139,95 +143,6 @@ func modelFiles(cat *catalog.Catalog) []string {
 	}
 	slices.Sort(files)
 	return slices.Compact(files)
-}
-
-// declaredModels returns every {name, url, directory} in an editor file. One often
-// sits on another node than the one that loads the file, such as a subgraph's.
-func declaredModels(root *jsontree.Value) []*jsontree.Value {
-	declared := slices.Clone(root.Get("models").Items())
-	for _, node := range root.Get("nodes").Items() {
-		declared = append(declared, node.Get("properties").Get("models").Items()...)
-	}
-	for _, subgraph := range root.Get("definitions").Get("subgraphs").Items() {
-		declared = append(declared, declaredModels(subgraph)...)
-	}
-	return declared
-}
-
-// locate finds a model's folder and link: in the workflow, then in Manager's list.
-func (s *survey) locate(ctx context.Context, model *MissingModel, node *graph.Node, declared []*jsontree.Value) {
-	guess := folderOf(node.Class, model.Input)
-	if node.Def != nil && node.Def.Builtin() {
-		model.Folder = guess // whatever anyone says, the loader looks only there
-	}
-	entry := declaredEntry(declared, model.Filename)
-	if directory, _, _ := strings.Cut(slashed(entry.Get("directory").Str()), "/"); model.Folder == "" {
-		model.Folder = currentName(directory)
-	}
-	if link := entry.Get("url").Str(); strings.HasPrefix(link, "https://") || strings.HasPrefix(link, "http://") {
-		model.URL, model.Source = link, "workflow"
-		if hash := entry.Get("hash").Str(); download.IsSHA256(hash) {
-			model.SHA256 = strings.ToLower(hash)
-		}
-	}
-	listed, err := s.index.Models(ctx, model.Filename)
-	if model.URL == "" {
-		s.warn(err)
-		listed = narrow(listed, model)
-		if model.Candidates = listed; len(listed) == 1 && identifies(model.Filename, listed[0]) {
-			model.URL, model.Source, model.Candidates = listed[0].URL, "manager", nil
-		}
-	}
-	if i := slices.IndexFunc(listed, func(m manager.Model) bool { return sameLink(m.URL, model.URL) }); i >= 0 {
-		model.listed, model.Size = &listed[i], listed[i].Size
-		model.Folder = cmp.Or(model.Folder, kindOf(listed[i]))
-	}
-	model.Folder = cmp.Or(model.Folder, guess)
-}
-
-// declaredEntry finds a file's entry, or nil. Entries outlive a change of the
-// node's value, so only the name ties one to a file.
-func declaredEntry(declared []*jsontree.Value, file string) *jsontree.Value {
-	for _, name := range []string{slashed(file), baseName(file)} {
-		if i := slices.IndexFunc(declared, func(entry *jsontree.Value) bool { return slashed(entry.Get("name").Str()) == name }); i >= 0 {
-			return declared[i]
-		}
-	}
-	return nil
-}
-
-// narrow keeps the listed models that fit the file's folder, one for each link.
-func narrow(listed []manager.Model, model *MissingModel) []manager.Model {
-	var fitting []manager.Model
-	for _, entry := range listed {
-		known := slices.ContainsFunc(fitting, func(m manager.Model) bool { return sameLink(m.URL, entry.URL) })
-		if !known && (model.Folder == "" || kindOf(entry) == model.Folder) {
-			fitting = append(fitting, entry)
-		}
-	}
-	if i := slices.IndexFunc(fitting, func(m manager.Model) bool { return inSameSubfolder(model.Filename, m) }); i >= 0 && strings.Contains(slashed(model.Filename), "/") {
-		return slices.DeleteFunc(fitting, func(m manager.Model) bool { return !inSameSubfolder(model.Filename, m) })
-	}
-	return fitting
-}
-
-// identifies reports whether a file's name is enough to say that it is the listed
-// model. Training tools give thousands of models the same few names.
-func identifies(file string, listed manager.Model) bool {
-	stem, _, _ := strings.Cut(strings.ToLower(baseName(file)), ".")
-	generic := slices.Contains([]string{"model", "pytorch_model", "diffusion_pytorch_model", "pytorch_lora_weights", "adapter_model", "ip-adapter", "lora"}, stem)
-	return !generic || strings.Contains(slashed(file), "/") && inSameSubfolder(file, listed)
-}
-
-func inSameSubfolder(file string, listed manager.Model) bool {
-	return strings.EqualFold(path.Join(listed.Folder(), listed.Filename), path.Join(strings.Split(listed.Folder(), "/")[0], slashed(file)))
-}
-
-func kindOf(listed manager.Model) string { return currentName(strings.Split(listed.Folder(), "/")[0]) }
-
-// sameLink overlooks the suffix that Hugging Face's download button adds.
-func sameLink(a, b string) bool {
-	return strings.TrimSuffix(a, "?download=true") == strings.TrimSuffix(b, "?download=true")
 }
 
 func slashed(file string) string { return strings.ReplaceAll(file, `\`, "/") }

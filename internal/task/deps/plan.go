@@ -235,8 +235,12 @@ func (p *plan) throughManager(model MissingModel) (func(context.Context) (string
 	if err != nil {
 		return nil, err
 	}
+	link, err := download.FileLink(model.URL)
+	if err != nil {
+		return nil, err
+	}
 	entry := manager.Model{
-		Name: model.Filename, Type: model.Folder, URL: model.URL,
+		Name: model.Filename, Type: model.Folder, URL: link,
 		SavePath: path.Dir(path.Join(model.Folder, slashed(model.Filename))), Filename: baseName(model.Filename),
 	}
 	if !service.TakesAnyModel() {

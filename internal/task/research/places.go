@@ -80,35 +80,52 @@ func (q *inquiry) nodes(ctx context.Context) finding {
 }
 
 func (q *inquiry) describe(class *catalog.Class) document {
-	var lines, outputs []string
-	for _, input := range class.Inputs {
-		facts := []string{input.Type}
-		if input.Min != nil && input.Max != nil {
-			facts = append(facts, input.Min.Text()+" to "+input.Max.Text())
-		}
-		if !input.NamesFile() && len(input.Choices) > 0 {
-			facts = []string{strings.Join(input.ChoiceNames(), ", ")}
-		}
-		if input.Default != nil && input.Default.Text() != "" {
-			facts = append(facts, "default "+input.Default.Brief(40))
-		}
-		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s (%s): %s", input.Name, strings.Join(facts, ", "), input.Options.Get("tooltip").Str()), ": "))
-	}
-	for _, output := range class.Outputs {
-		outputs = append(outputs, output.Name)
-	}
-	if len(outputs) > 0 {
-		lines = append(lines, "Gives "+strings.Join(outputs, ", ")+".")
-	}
 	title := class.Name
 	if class.DisplayName != class.Name {
 		title = class.DisplayName + " (" + class.Name + ")"
 	}
-	return document{
+	d := document{
 		Source: Source{Kind: "node", Title: title, URL: q.client.URL() + "/object_info/" + url.PathEscape(class.Name)},
-		names:  strings.Join(slices.Concat([]string{title}, class.Aliases), " "), lead: class.Description, body: strings.Join(lines, "\n"),
-		curated: !class.Paid && !class.Deprecated,
+		names:  strings.Join(slices.Concat([]string{title}, class.Aliases), " "), lead: class.Description,
+		weight: weightOf(class.Module == "nodes", class.Paid || class.Deprecated), // that module has the nodes of every workflow
 	}
+	for _, input := range class.Inputs {
+		line := describeInput(input)
+		asked := slices.ContainsFunc(q.words, func(word string) bool { return strings.EqualFold(word, input.Name) })
+		if asked && input.IsWidget() && input.Options.Get("tooltip") != nil { // the question is about this setting
+			d.names, d.lead = d.names+" "+input.Name, line
+		} else {
+			d.body += line + "\n"
+		}
+		if !input.NamesFile() && len(input.Choices) > 0 {
+			d.body += input.Name + " is one of " + strings.Join(input.ChoiceNames(), ", ") + ".\n"
+		}
+	}
+	for _, output := range class.Outputs {
+		d.body += "Gives " + output.Name + ".\n"
+	}
+	return d
+}
+
+func describeInput(input *catalog.Input) string {
+	facts := input.Type
+	if input.Min != nil && input.Max != nil {
+		facts += ", " + input.Min.Text() + " to " + input.Max.Text()
+	}
+	if input.Default.Text() != "" {
+		facts += ", default " + input.Default.Brief(40)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%s (%s): %s", input.Name, facts, input.Options.Get("tooltip").Str()), ": ")
+}
+
+func weightOf(preferred, lastResort bool) float64 {
+	switch {
+	case lastResort:
+		return 0.75
+	case preferred:
+		return 1.25
+	}
+	return 1
 }
 
 // addDocs adds a class's page of docs, if it has one where the editor looks for it.
@@ -125,7 +142,7 @@ func (q *inquiry) addDocs(ctx context.Context, d *document, class *catalog.Class
 			continue
 		}
 		if err == nil {
-			d.URL, d.body = q.client.URL()+route, d.body+"\n"+prose(string(page))
+			d.URL, d.page = q.client.URL()+route, prose(string(page))
 		}
 		return err
 	}
@@ -146,8 +163,8 @@ func (q *inquiry) templates(ctx context.Context) finding {
 	for _, template := range list.Results {
 		found.documents = append(found.documents, document{
 			Source: Source{Kind: "template", Title: template.Title + " (" + template.ID + ")", URL: q.client.URL() + template.Route()},
-			names:  strings.Join(slices.Concat([]string{template.Title}, template.Models), " "), lead: template.Description,
-			body: strings.Join(slices.Concat([]string{template.Category}, template.Tags), ", "), curated: !template.Paid,
+			names:  strings.Join(slices.Concat([]string{template.Title}, template.Models), " "), lead: cmp.Or(template.Description, "A "+template.Kind+"."),
+			body: strings.Join(template.Tags, ", "), weight: weightOf(false, template.Paid),
 		})
 	}
 	return found
@@ -179,7 +196,7 @@ func (q *inquiry) hivemind(ctx context.Context) finding {
 	for _, item := range items.Items {
 		d := document{
 			Source: Source{Kind: item.Kind, Title: shorten(cmp.Or(item.Title, item.Kind), titleLength), URL: item.URL, Author: shorten(item.Author, titleLength)},
-			body:   item.Body, curated: item.Kind == hivemind.Distillation,
+			body:   item.Body, weight: weightOf(item.Kind == hivemind.Distillation, false),
 		}
 		if item.Kind != hivemind.Message { // a message's title is only its channel
 			d.names = item.Title

@@ -60,11 +60,12 @@ type Result struct {
 // A document is a candidate source.
 type document struct {
 	Source
-	tool    string
-	lead    string // begins the excerpt, whatever the query
-	body    string // the excerpt's other passages are picked from here
-	names   string // words that say what it is about, and count as its title does
-	curated bool
+	tool   string
+	lead   string  // begins the excerpt, whatever the query
+	body   string  // the excerpt's other passages are picked from here
+	page   string  // and from here, but of this only the best passages are ranked
+	names  string  // words that say what it is about, and count as its title does
+	weight float64 // how far its kind is to be preferred; 1 for most
 }
 
 // A finding is what one place brought.
@@ -113,7 +114,7 @@ func Search(ctx context.Context, ws *workspace.Workspace, request Request) (*Res
 	}
 	hits := map[string]int{}
 	for _, d := range mix(q.rank(all), cmp.Or(request.Limit, DefaultLimit)) {
-		d.Excerpt = excerpt(d.lead, d.body, q.text())
+		d.Excerpt = excerpt(d.lead, d.page+"\n"+d.body, beyond(d.Title, q.words))
 		result.Sources = append(result.Sources, d.Source)
 		hits[d.tool]++
 	}
@@ -129,13 +130,11 @@ func Search(ctx context.Context, ws *workspace.Workspace, request Request) (*Res
 func (q *inquiry) rank(all []document) []*document {
 	const enough, near = 0.3, 0.25 // of the query's terms; of the best score
 	hits := search.Rank(all, q.text(), len(all), func(d document) []search.Field {
-		return []search.Field{{Text: d.names, Weight: 4}, {Text: d.lead, Weight: 2}, {Text: d.body, Weight: 1}}
+		return []search.Field{{Text: d.names, Weight: 4}, {Text: d.lead, Weight: 2}, {Text: d.body + " " + q.gist(d.page), Weight: 1}}
 	})
 	for i := range hits {
 		// Having all of the words once says more than having one of them often.
-		if hits[i].Score *= hits[i].Coverage; all[hits[i].Doc].curated {
-			hits[i].Score *= 1.25
-		}
+		hits[i].Score *= hits[i].Coverage * all[hits[i].Doc].weight
 	}
 	slices.SortStableFunc(hits, func(a, b search.Hit) int { return cmp.Compare(b.Score, a.Score) })
 	var ranked []*document
@@ -146,6 +145,10 @@ func (q *inquiry) rank(all []document) []*document {
 	}
 	return ranked
 }
+
+// gist is what counts of a page of docs. With all of it, a class would rank below
+// one that has none.
+func (q *inquiry) gist(page string) string { return excerpt("", page, q.text()) }
 
 // mix keeps the best of each kind, and fills up in the order of rank, so that no
 // kind hides the others.

@@ -62,7 +62,7 @@ func TestEveryPlaceIsHeardAndCited(t *testing.T) {
 	if len(best) != 5 || len(result.Warnings) > 0 || len(result.Calls) != 3 || result.Calls[2].Hits != 3 {
 		t.Fatalf("got %+v", result)
 	}
-	if node := best["node"]; node.URL != server.URL+"/extensions/zorb/docs/ZorblaxSampler.md" || node.Excerpt != "Samples. wobble (FLOAT, 0 to 1) Name: Use wobble: Shakes the latent" {
+	if node := best["node"]; node.URL != server.URL+"/extensions/zorb/docs/ZorblaxSampler.md" || node.Excerpt != "Samples. wobble: Shakes the latent wobble (FLOAT, 0 to 1)" {
 		t.Errorf("got %+v", node)
 	}
 	if template := best["template"]; template.URL != server.URL+"/templates/zorb_t2v.json" {

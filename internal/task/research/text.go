@@ -52,10 +52,25 @@ func byDistinction(words []string) []string {
 	return append(names, others...)
 }
 
-// prose turns a page of Markdown into plain lines: no headings, pictures or table frames.
+// beyond returns the words that a title does not have, since a source's text repeats
+// its title everywhere; or all of them, if it has them all.
+func beyond(title string, words []string) string {
+	known := search.Terms(title)
+	rest := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return slices.Contains(known, search.Stem(word)) })
+	return cmp.Or(strings.Join(rest, " "), strings.Join(words, " "))
+}
+
+// prose turns a page of Markdown into plain lines: no code, pictures or headings,
+// and of a table's row only its name and its longest cell.
 func prose(page string) string {
-	page = regexp.MustCompile("(?m)^\\s*#.*$|^[\\s|:-]+$|!\\[.*?\\]\\(.*?\\)|\\]\\(.*?\\)|\\*\\*|[`\\[]|^[|> ]+|[| ]+$").ReplaceAllString(page, "")
-	return strings.ReplaceAll(page, " | ", ": ")
+	page = regexp.MustCompile("(?s:```.*?```)|(?m:^\\s*#.*$|^\\|.*\\n\\|[ |:-]+\\r?$|^---+|^> )|!\\[.*?\\]\\(.*?\\)|\\*\\*|`").ReplaceAllString(page, "")
+	lines := strings.Split(regexp.MustCompile(`\[(.*?)\]\(.*?\)`).ReplaceAllString(page, "$1"), "\n")
+	for i, line := range lines {
+		if cells := strings.Split(strings.Trim(line, "| \r"), "|"); strings.HasPrefix(line, "|") && len(cells) > 1 {
+			lines[i] = strings.TrimSpace(cells[0]) + ":" + slices.MaxFunc(cells[1:], func(a, b string) int { return len(a) - len(b) })
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 // excerpt returns the lead and the sentences of body that have most of the query,
@@ -71,14 +86,19 @@ func excerpt(lead, body, query string) string {
 		return shorten(lead+" "+body, excerptLength)
 	}
 	slices.SortStableFunc(hits, func(a, b search.Hit) int { return cmp.Compare(b.Coverage, a.Coverage) })
-	lead = shorten(lead, excerptLength/3)
+	lead = shorten(lead, excerptLength*2/3)
 	room := excerptLength - utf8.RuneCountInString(lead)
 	var picked []int
+	said, answered := lead, strings.Contains(strings.ToLower(lead), strings.ToLower(query))
 	for _, hit := range hits {
+		if _, gist, _ := strings.Cut(sentences[hit.Doc], ": "); gist != "" && strings.Contains(said, strings.Trim(gist, ". ")) {
+			continue // docs repeat a definition's tooltips
+		}
 		// The sentence after a match often holds the answer.
 		for i := hit.Doc; i <= hit.Doc+1 && i < len(sentences); i++ {
-			if length := utf8.RuneCountInString(sentences[i]) + len(" … "); !slices.Contains(picked, i) && (length <= room || len(picked) == 0) {
-				picked, room = append(picked, i), room-length
+			if length := utf8.RuneCountInString(sentences[i]) + len(" … "); !slices.Contains(picked, i) && (length <= room || !answered) {
+				picked, room, said = append(picked, i), room-length, said+sentences[i]
+				answered = true
 			}
 			if !strings.Contains(body, strings.TrimSpace(sentences[i])+" ") { // it ends its line
 				break
