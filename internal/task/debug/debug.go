@@ -121,17 +121,17 @@ func load(ctx context.Context, ws *workspace.Workspace, request *Request) (g *gr
 			return nil, err
 		}
 	}
-	if request.File != "" {
-		loaded, err := ws.Load(ctx, request.File, doc.Editor)
-		if err != nil {
-			return nil, err
-		}
-		request.Workflow, request.Server, request.Session = loaded.Doc, cmp.Or(request.Server, loaded.Server), cmp.Or(request.Session, loaded.Name)
+	loaded, err := ws.Open(ctx, request.File, request.Workflow, doc.Editor)
+	if err != nil {
+		return nil, err
 	}
-	err = ws.WithDefinitions(ctx, request.Server, func(cat *catalog.Catalog) (bool, error) {
-		if g, err = graph.Build(request.Workflow, cat); err != nil {
-			return false, err
-		}
+	if request.File != "" {
+		request.Session = cmp.Or(request.Session, loaded.Name)
+	}
+	loaded.Server = cmp.Or(request.Server, loaded.Server)
+	request.Workflow, request.Server = loaded.Doc, loaded.Server
+	err = ws.WithGraph(ctx, loaded, func(built *graph.Graph) (bool, error) {
+		g = built
 		return len(request.Ops) == 0 && len(check.Errors(check.Graph(g))) == 0, nil
 	})
 	return g, err

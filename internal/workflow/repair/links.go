@@ -265,20 +265,21 @@ func (s *survey) redirected(at site, sources []graph.Link, why string) *plan {
 	picked := s.pickAmong(at, sources)
 	link, sameNode := s.oneSlot(at, only(sources, func(link graph.Link) bool { return link.Node == at.link.Node }))
 	idleElsewhere := picked != nil && s.idle(picked.link) && !s.faulty[picked.link.Node]
+	converter, carried := s.converted(at, *at.link, why), s.wiring.Carries(*at.link)
 	switch {
 	case sameNode && (s.unused(link) || !idleElsewhere):
 		return &plan{stage: linkStage, fix: at.connect(link, "%s; its output %d is the one that fits", why, link.Slot)}
 	case sameNode:
 		return &plan{}
 	case picked != nil && s.unused(picked.link) && (s.idle(picked.link) || !s.idle(*at.link)):
-		return s.fixFrom(at, picked, why)
-	}
-	// A converter is meant if its input would otherwise be lost, or is a latent.
-	if ops := s.converted(at, *at.link, why); ops != nil && !slices.ContainsFunc(sources, s.idle) && !isEmpty(s.g.Node(at.link.Node)) &&
-		(s.idle(*at.link) || len(sources) == 0 || s.wiring.Carries(*at.link) == "LATENT") {
-		return &plan{stage: guessStage, fix: ops}
-	}
-	if picked != nil {
+		p := s.fixFrom(at, picked, why)
+		p.yields = converter != nil
+		return p
+	case converter != nil && !slices.ContainsFunc(sources, s.idle) && !isEmpty(s.g.Node(at.link.Node)) &&
+		(s.idle(*at.link) || len(sources) == 0 || carried == "LATENT" || carried == "MASK" && picked == nil):
+		// It is meant if its input would otherwise be lost, or can only be looked at through it.
+		return &plan{stage: guessStage, fix: converter}
+	case picked != nil:
 		return s.fixFrom(at, picked, why)
 	}
 	return &plan{}

@@ -64,6 +64,8 @@ type plan struct {
 	uncovers bool
 	// claim is the source that the fix takes because nothing else uses it.
 	claim *graph.Link
+	// yields marks a claim whose input has another way out, if a rival takes the source.
+	yields bool
 
 	question string // "" asks in the problem's own words
 	options  []Option

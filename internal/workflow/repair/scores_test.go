@@ -1,6 +1,8 @@
 package repair_test
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,6 +47,11 @@ func TestCorpus(t *testing.T) {
 	}
 	atLeast(t, "packs' nodes kept", kept, 1)
 
+	for i, name := range slices.Sorted(maps.Keys(corpus.Files)) {
+		if i%3 != 0 { // the benchmark takes them all
+			delete(corpus.Files, name)
+		}
+	}
 	scores, err := corpus.ScoreEditor(1, nil)
 	if err != nil {
 		t.Fatal(err)

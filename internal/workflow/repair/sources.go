@@ -98,13 +98,10 @@ func (s *survey) twice(at site, source graph.Link) bool {
 
 // spare reports whether an unused output of a node that is in use may be unused on
 // purpose, as a checkpoint's VAE is beside a VAE loader. One that carries on the
-// work of all the other sources is not, unless it is a picture; nor is a model or a mask.
+// work of all the other sources is not, nor is a node's first output or a mask.
 func (s *survey) spare(unused graph.Link, sources []graph.Link) bool {
-	switch s.wiring.Carries(unused) {
-	case "MODEL", "MASK":
+	if unused.Slot == 0 || s.wiring.Carries(unused) == "MASK" {
 		return false
-	case "IMAGE":
-		return true
 	}
 	above := s.g.Upstream(s.g.Node(unused.Node))
 	return slices.ContainsFunc(sources, func(other graph.Link) bool { return !slices.Contains(above, s.g.Node(other.Node)) })
@@ -135,8 +132,10 @@ func settleClaims(plans []*plan) {
 		}
 	}
 	for _, rivals := range claims {
-		if slices.ContainsFunc(rivals, func(p *plan) bool { return p.problem.Input != rivals[0].problem.Input }) {
-			for _, p := range rivals {
+		firm := preferring(rivals, func(p *plan) bool { return !p.yields })
+		contested := slices.ContainsFunc(firm, func(p *plan) bool { return p.problem.Input != firm[0].problem.Input })
+		for _, p := range rivals {
+			if contested || !slices.Contains(firm, p) {
 				p.fix = nil
 			}
 		}

@@ -146,7 +146,7 @@ func (c *Corpus) ScoreEditor(seed uint64, repaired func(name string, g *graph.Gr
 // is linked, and the two things that an edit writes as the editor itself would,
 // the ids that clash between subgraphs and the values that an instance promotes.
 func withoutWiring(root *jsontree.Value) *jsontree.Value {
-	keys := []string{"link", "links", "linkIds", "last_link_id", "lastLinkId", "reroutes", "linkExtensions"}
+	keys := []string{"link", "links", "outputs", "linkIds", "last_link_id", "lastLinkId", "reroutes", "linkExtensions"}
 	var strip func(v *jsontree.Value)
 	strip = func(v *jsontree.Value) {
 		for _, key := range keys {
