@@ -26,6 +26,7 @@ func (s *Server) addServerRoutes() {
 
 	task(s, route{path: "/v1/queue/list", summary: "List what a server is running and what waits"}, run.Queue)
 	task(s, route{path: "/v1/queue/delete", summary: "Remove waiting prompts"}, run.Dequeue)
+	task(s, route{path: "/v1/queue/jobs", summary: "Give a server's own list of jobs, whoever queued them"}, run.Jobs)
 	task(s, route{path: "/v1/models/list", summary: "List a server's model folders, or one folder's files"}, browse.Models)
 }
 

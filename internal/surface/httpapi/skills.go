@@ -30,6 +30,8 @@ func (s *Server) addSkillRoutes() {
 			return importer.FromServer(ctx, s.ws, request)
 		})
 	task(s, route{path: "/v1/templates/list", summary: "List or search a server's templates"}, importer.Templates)
+	task(s, route{path: "/v1/templates/examples", summary: "List the example workflows of a server's packs"}, importer.Examples)
+	task(s, route{path: "/v1/templates/subgraphs", summary: "List a server's subgraph blueprints"}, importer.Subgraphs)
 
 	task(s, route{path: "/v1/bundles/export", summary: "Make a bundle of servers and skills", access: owner}, exportBundle)
 	task(s, route{path: "/v1/bundles/import", summary: "Merge a bundle into the project, or say what that would do", access: owner}, skills.Import)

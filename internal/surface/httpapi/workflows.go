@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 
+	"comfysmith/internal/task/ask"
 	"comfysmith/internal/task/debug"
 	"comfysmith/internal/task/inspect"
 	"comfysmith/internal/task/research"
@@ -17,8 +18,13 @@ func (s *Server) addWorkflowRoutes() {
 	task(s, route{path: "/v1/workflows/edit", summary: "Apply operations through the gate"}, inspect.Edit)
 	post(s, route{path: "/v1/workflows/debug", summary: "Repair a workflow", progress: ""},
 		func(ctx context.Context, c *call, request debug.Request) (*debug.Result, error) {
-			request.Progress = progress[string](c)
+			request.Spend, request.Progress = c.consent, progress[string](c)
 			return debug.Debug(ctx, s.ws, request)
+		})
+	post(s, route{path: "/v1/ask", summary: "Answer a question about a workflow, or change it as asked", progress: ask.Event{}},
+		func(ctx context.Context, c *call, request ask.Request) (*ask.Result, error) {
+			request.Spend, request.OnEvent = c.consent, progress[ask.Event](c)
+			return ask.Ask(ctx, s.ws, request)
 		})
 
 	task(s, route{path: "/v1/versions/list", summary: "List stored versions, newest first"}, versions.List)
