@@ -14,6 +14,7 @@ import (
 // A Sample is a public editor workflow, under the definitions of ComfyUI 0.33.0.
 type Sample struct {
 	Name  string
+	Path  string
 	Bytes []byte
 	Graph *graph.Graph
 	// Exported is the real front end's prompt for it, or nil.
@@ -34,7 +35,7 @@ func Corpus(shared string) ([]Sample, error) {
 	alone, _ := filepath.Glob(filepath.Join(shared, "corpus", "ui-only", "*.json"))
 	var samples []Sample
 	for _, path := range append(paired, alone...) {
-		s := Sample{Name: strings.TrimSuffix(strings.TrimSuffix(filepath.Base(path), ".json"), ".ui")}
+		s := Sample{Path: path, Name: strings.TrimSuffix(strings.TrimSuffix(filepath.Base(path), ".json"), ".ui")}
 		if s.Bytes, err = os.ReadFile(path); err != nil {
 			return nil, err
 		}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/base/safefile"
+	"comfysmith/internal/task/importer"
+	"comfysmith/internal/task/inspect"
+	"comfysmith/internal/task/workspace"
+	"comfysmith/internal/workflow/doc"
+	"comfysmith/internal/workflow/graph/graphtest"
+)
+
+func init() {
+	measures["templates"] = measure{"convert on the server's templates, against its own front end's export", measureTemplates}
+}
+
+func measureTemplates(*rig) error {
+	url, err := comfyURL()
+	if err != nil {
+		return err
+	}
+	ctx, ws := context.Background(), workspace.New(workspace.Options{URL: url})
+	defer ws.Close()
+	client, err := ws.Client("")
+	if err != nil {
+		return err
+	}
+	stats, err := client.Get(ctx, "/system_stats")
+	if err != nil {
+		return err
+	}
+	versions := fmt.Sprintf("ComfyUI %s, front end %s, templates %s", stats.Get("system").Get("comfyui_version").Str(),
+		stats.Get("system").Get("required_frontend_version").Str(), stats.Get("system").Get("installed_templates_version").Str())
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return err
+	}
+	exports := &exporter{url: url, dir: filepath.Join(cache, "comfysmith-bench", versions)}
+	defer exports.close()
+	templates, err := importer.Templates(ctx, ws, importer.TemplatesRequest{Kind: importer.Builtin})
+	if err != nil {
+		return err
+	}
+	var compared, matched, silent int
+	for _, template := range templates.Results {
+		root, err := client.Get(ctx, template.Route())
+		if err != nil {
+			return err
+		}
+		d := &doc.Document{Format: doc.Editor, Root: root}
+		want, err := exports.export(d)
+		if err != nil {
+			fmt.Printf("%s: the front end cannot export it: %.200v\n", template.ID, err)
+			continue
+		}
+		compared++
+		converted, err := inspect.Convert(ctx, ws, inspect.ConvertRequest{Request: inspect.Request{Workflow: d}, To: doc.API})
+		if err != nil {
+			fmt.Printf("%s: refused: %v\n", template.ID, err)
+			continue
+		}
+		differences := graphtest.Differences(want, converted.Workflow.Root)
+		if differences == nil {
+			matched++
+			continue
+		}
+		if len(converted.Warnings) == 0 {
+			silent++
+		}
+		fmt.Printf("%s: %q; warnings: %q\n", template.ID, differences, converted.Warnings)
+	}
+	fmt.Printf("%s: %d of %d match; %d of the rest give no warning\n", versions, matched, compared, silent)
+	return nil
+}
+
+// An exporter gives the front end's prompts. They take minutes, so it keeps them
+// in a folder.
+type exporter struct {
+	url, dir string
+	editor   *graphtest.FrontEnd
+	uses     int
+}
+
+func (e *exporter) export(d *doc.Document) (prompt *jsontree.Value, err error) {
+	path := filepath.Join(e.dir, d.Hash()+".json")
+	if kept, err := os.ReadFile(path); err == nil {
+		return jsontree.Parse(kept)
+	}
+	if e.uses%100 == 0 { // the page grows and slows with each workflow
+		e.close()
+		if e.editor, err = graphtest.OpenFrontEnd(e.url); err != nil {
+			return nil, err
+		}
+	}
+	e.uses++
+	if prompt, err = e.editor.Export(d); err != nil {
+		return nil, err
+	}
+	return prompt, safefile.Write(path, prompt.Bytes(), 0o644)
+}
+
+func (e *exporter) close() {
+	if e.editor != nil {
+		e.editor.Close()
+		e.editor = nil
+	}
+}
