@@ -1,13 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -15,6 +14,7 @@ import (
 	"comfysmith/bench/forgeoracle"
 	"comfysmith/internal/backend/llm"
 	"comfysmith/internal/backend/sandbox"
+	"comfysmith/internal/base/testenv"
 	"comfysmith/internal/task/forge"
 	"comfysmith/internal/task/forge/forgetest"
 	"comfysmith/internal/task/forge/spec"
@@ -33,18 +33,15 @@ type forgeAsk struct {
 	Ambiguous                 bool
 }
 
-func forgeAsks() (asks []forgeAsk, err error) {
+// forgeAsks returns all the asks, or those whose ids FORGE_ASKS lists.
+func forgeAsks() ([]forgeAsk, error) {
 	path, err := shared("eval", "forge.jsonl")
 	if err != nil {
 		return nil, err
 	}
-	text, err := os.ReadFile(path)
-	for lines := json.NewDecoder(bytes.NewReader(text)); err == nil && lines.More(); {
-		var ask forgeAsk
-		err = lines.Decode(&ask)
-		asks = append(asks, ask)
-	}
-	return asks, err
+	asks, err := testenv.JSONLines[forgeAsk](path)
+	only := os.Getenv("FORGE_ASKS")
+	return slices.DeleteFunc(asks, func(ask forgeAsk) bool { return only != "" && !strings.Contains(only, ask.ID) }), err
 }
 
 func forgePython() (string, error) {
@@ -96,6 +93,20 @@ type forging struct {
 	fault     string
 }
 
+func (f forging) confident() bool { return f.job.Report != nil && !f.job.Report.Limited }
+
+// describe is printed as soon as the ask is done, so an interrupted run has its results so far.
+func (f forging) describe(ask forgeAsk) string {
+	text := fmt.Sprintf("%s  %s; confident %v; %d calls in %d rounds\n", ask.ID, cmp.Or(f.fault, "matches"), f.confident(), f.job.Usage.Calls, f.job.Rounds)
+	if len(f.questions) > 0 {
+		text += fmt.Sprintf("     asked %q; expected %q\n", f.questions, ask.Question)
+	}
+	if report := f.job.Report; report != nil && len(report.Caveats) > 0 {
+		text += fmt.Sprintf("     caveats: %s\n", strings.Join(report.Caveats, " | "))
+	}
+	return text
+}
+
 // forgeAll takes all asks to the gate at once. It confirms every spec, and gives a
 // first question the ask's own answer if it has one, else the first option.
 func forgeAll(ctx context.Context, r *rig, model llm.Model, asks []forgeAsk, candidates int) ([]forging, error) {
@@ -115,12 +126,13 @@ func forgeAll(ctx context.Context, r *rig, model llm.Model, asks []forgeAsk, can
 	ws := workspace.New(workspace.Options{Dir: r.dir, Catalog: definitions})
 	defer ws.Close()
 	ctx = workspace.WithModels(ctx, llm.Only(model))
+	const mostQuestions = 3
 	results := make([]forging, len(asks))
 	var group errgroup.Group
 	for i, ask := range asks {
 		f := &results[i]
 		person := func(_ context.Context, job *forge.Job) (*forge.Answer, error) {
-			if job.Awaiting == forge.StepApproval {
+			if job.Awaiting == forge.StepApproval || len(f.questions) > mostQuestions {
 				return nil, nil
 			}
 			choice := "1"
@@ -141,6 +153,9 @@ func forgeAll(ctx context.Context, r *rig, model llm.Model, asks []forgeAsk, can
 				f.fault = f.job.Detail
 			} else if err == nil {
 				f.fault, err = oracle.Fault(ctx, ask.ID, f.job.Report.Source)
+			}
+			if err == nil {
+				fmt.Print(f.describe(ask))
 			}
 			return err
 		})
@@ -168,32 +183,23 @@ func measureForge(r *rig) error {
 	if model == nil {
 		return cmp.Or(err, error(llm.ErrNoModel("this measure")))
 	}
-	const usualCalls = 1 + forge.DefaultCandidates + 1 // the spec, and then the rest at once
 	results, err := forgeAll(context.Background(), r, model, asks, forge.DefaultCandidates)
 	if err != nil {
 		return err
 	}
 	var right, confident, wrong, asked, needless, usual, killed tally
 	for i, f := range results {
-		sure := f.job.Report != nil && !f.job.Report.Limited
 		right.add(f.fault == "")
-		confident.add(sure)
-		wrong.add(sure && f.fault != "")
-		usual.add(f.job.Usage.Calls == usualCalls)
+		confident.add(f.confident())
+		wrong.add(f.confident() && f.fault != "")
+		usual.add(f.job.Rounds <= 3)
 		map[bool]*tally{true: &asked, false: &needless}[asks[i].Ambiguous].add(len(f.questions) > 0)
-		fmt.Printf("%s  %s; confident %v; %d calls\n", asks[i].ID, cmp.Or(f.fault, "matches"), sure, f.job.Usage.Calls)
-		if len(f.questions) > 0 {
-			fmt.Printf("     asked %q; expected %q\n", f.questions, asks[i].Question)
-		}
-		if report := f.job.Report; report != nil && len(report.Caveats) > 0 {
-			fmt.Printf("     caveats: %s\n", strings.Join(report.Caveats, " | "))
-		}
 		if report := f.job.Report; report != nil && report.Mutants != nil {
 			killed.yes += report.Mutants.Killed
 			killed.of += report.Mutants.Killed + len(report.Mutants.Survivors)
 		}
 	}
 	fmt.Printf("%s: %s match the oracle; %s confident; %s confident and wrong\n", model.Name(), right, confident, wrong)
-	fmt.Printf("questions on %s ambiguous asks and %s others; %s jobs in two rounds of calls; %s mutants killed\n", asked, needless, usual, killed)
+	fmt.Printf("questions on %s ambiguous asks and %s others; %s jobs in at most 3 rounds of calls; %s mutants killed\n", asked, needless, usual, killed)
 	return nil
 }

@@ -122,10 +122,8 @@ func measureProbes(r *rig) error {
 	if err != nil {
 		return err
 	}
-	for i, f := range results {
-		if forged.add(f.fault == ""); f.fault != "" {
-			fmt.Printf("%s: %s\n", asks[i].ID, f.fault)
-		}
+	for _, f := range results {
+		forged.add(f.fault == "")
 	}
 	fmt.Printf("%s: probes passed by forged nodes %s\n", model.Name(), forged)
 	return nil

@@ -100,6 +100,7 @@ type Job struct {
 	Error     *fault.Error     `json:"error,omitempty"`
 	Log       []string         `json:"log"`
 	Usage     llm.Usage        `json:"usage"`
+	Rounds    int              `json:"rounds"` // of model calls, one after another
 }
 
 // An Execution is code that has not run yet, on a system whose sandbox leaves

@@ -14,7 +14,6 @@ import (
 	"comfysmith/internal/backend/comfy/comfytest"
 	"comfysmith/internal/backend/llm"
 	"comfysmith/internal/backend/llm/llmtest"
-	"comfysmith/internal/backend/sandbox"
 	"comfysmith/internal/backend/store/storetest"
 	"comfysmith/internal/base/consent"
 	"comfysmith/internal/base/fault"
@@ -42,13 +41,12 @@ func TestMain(m *testing.M) {
 		os.Unsetenv(name) // no test may install into the real one
 	}
 	if python := os.Getenv("COMFYUI_PYTHON"); python != "" {
-		v, release, err := openVerifier(context.Background(), sandbox.Options{Python: python})
+		v, release, err := openVerifier(context.Background(), Site{Python: python}.absolute().sandbox())
 		if err != nil {
 			panic(err)
 		}
 		defer release()
 		v.Confinement.Open, sharedVerifier = nil, v
-		openVerifier = func(context.Context, sandbox.Options) (*verify.Verifier, func(), error) { return v, func() {}, nil }
 	}
 	m.Run()
 }
@@ -168,7 +166,7 @@ func TestFromAskToInstalledAcrossRestarts(t *testing.T) {
 		if r := job.Report; !r.OK || r.Limited || r.Mutants.KillRate != 1 || len(r.Views) != 3 || len(r.Views[2].PNG) == 0 {
 			t.Errorf("the report: %+v", r)
 		}
-		if got := fmt.Sprint(s.calls(), job.Usage.Calls, job.Spec.IDs()); got != "[checks node node node spec] 5 [e1 i1]" {
+		if got := fmt.Sprint(s.calls(), job.Usage.Calls, job.Rounds, job.Spec.IDs()); got != "[checks node node node spec] 5 2 [e1 i1]" {
 			t.Errorf("got %s", got)
 		}
 		for _, request := range s.model.Requests()[1:] {

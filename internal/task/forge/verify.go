@@ -58,12 +58,6 @@ func Verify(ctx context.Context, ws *workspace.Workspace, request VerifyRequest)
 	return verifyWith(ctx, verifier, subject, request.Consent)
 }
 
-// openVerifier is a variable so that tests can share one sandbox, or make it seem open.
-var openVerifier = func(ctx context.Context, options sandbox.Options) (_ *verify.Verifier, release func(), _ error) {
-	v, err := verify.Open(ctx, options)
-	return v, func() { _ = v.Close() }, err // closing leaves at worst a temporary folder
-}
-
 func (r VerifyRequest) subject() (subject verify.Subject, err error) {
 	if (r.Path == "") == (r.Source == "") {
 		return subject, fault.New(fault.InvalidArgs, "give either a node's path or its source")

@@ -93,7 +93,7 @@ func (w *worker) run(ctx context.Context) error {
 		stageFind: w.find, stageSpecify: w.specify, stageConfirm: w.offerSpec, stageWrite: w.write, stageJudge: w.judge, stageInspect: w.inspect,
 	}
 	for w.Job.Status == Running {
-		if err := stages[w.Next](ctx); ctx.Err() != nil {
+		if err := w.take(ctx, stages[w.Next]); ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if err != nil {
 			w.end(Failed, err.Error())
@@ -104,6 +104,18 @@ func (w *worker) run(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// take does a stage and counts its rounds. Only the drafts are asked for at once.
+func (w *worker) take(ctx context.Context, do func(context.Context) error) error {
+	atOnce, before := w.Next == stageWrite, w.meter.Usage().Calls
+	err := do(ctx)
+	calls := w.meter.Usage().Calls - before
+	if atOnce {
+		calls = min(calls, 1)
+	}
+	w.Job.Rounds += calls
+	return err
 }
 
 // untilCancelled returns [errOvertaken] once the job is cancelled, or nil when ctx ends.
