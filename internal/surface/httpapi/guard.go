@@ -90,9 +90,16 @@ func errLocked(what string) error {
 }
 
 // unlocked reports whether the request carries the token.
-func (s *Server) unlocked(r *http.Request) bool {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	return strings.EqualFold(scheme, "Bearer") && s.token != "" && same(token, s.token)
+func (s *Server) unlocked(r *http.Request) bool { return s.RequireToken(r.Header, "this") == nil }
+
+// RequireToken guards the part of a mounted handler that is not for every local
+// caller. What names that part in the fault.
+func (s *Server) RequireToken(header http.Header, what string) error {
+	scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
+	if strings.EqualFold(scheme, "Bearer") && s.token != "" && same(token, s.token) {
+		return nil
+	}
+	return errLocked(what)
 }
 
 // known reports whether the request carries the token or the pass.

@@ -3,10 +3,6 @@ package httpapi
 import (
 	"bytes"
 	"context"
-	"image"
-	_ "image/gif" // a format of outputs
-	"image/jpeg"
-	"image/png"
 	"io"
 	"mime"
 	"net/http"
@@ -15,15 +11,10 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/image/draw"
-	_ "golang.org/x/image/webp" // a format of outputs
-
 	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/thumbnail"
 	"comfysmith/internal/task/run"
 )
-
-// maxPixels is the size of the largest picture that is decoded to be shrunk.
-const maxPixels = 8192 * 8192
 
 // serveOutput gives a file that the ledger lists, so that no path comes from the caller.
 func (s *Server) serveOutput(w http.ResponseWriter, r *http.Request) error {
@@ -76,7 +67,7 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request, file *os.File
 	var content io.ReadSeeker = file
 	if size, _ := strconv.Atoi(r.URL.Query().Get("size")); size > 0 {
 		s.shrinking <- struct{}{}
-		small := shrink(file, info.Size(), size)
+		small := thumbnail.Cover(file, info.Size(), size)
 		<-s.shrinking
 		if small != nil {
 			name, content = "", bytes.NewReader(small)
@@ -84,30 +75,4 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request, file *os.File
 	}
 	http.ServeContent(w, r, name, info.ModTime(), content)
 	return nil
-}
-
-// shrink returns a picture whose shorter side has this many pixels, or nil if the
-// file is no picture that it can make smaller.
-func shrink(file io.ReaderAt, length int64, side int) []byte {
-	header, _, err := image.DecodeConfig(io.NewSectionReader(file, 0, length))
-	shorter := min(header.Width, header.Height)
-	if err != nil || shorter <= side || header.Width > maxPixels/header.Height {
-		return nil
-	}
-	picture, _, err := image.Decode(io.NewSectionReader(file, 0, length))
-	if err != nil {
-		return nil
-	}
-	small := image.NewRGBA(image.Rect(0, 0, header.Width*side/shorter, header.Height*side/shorter))
-	draw.BiLinear.Scale(small, small.Bounds(), picture, picture.Bounds(), draw.Src, nil)
-	var encoded bytes.Buffer
-	if small.Opaque() {
-		err = jpeg.Encode(&encoded, small, &jpeg.Options{Quality: 85})
-	} else {
-		err = png.Encode(&encoded, small)
-	}
-	if err != nil {
-		return nil
-	}
-	return encoded.Bytes()
 }

@@ -177,8 +177,5 @@ func (c *call) consent(_ context.Context, request consent.Request) (bool, error)
 
 // requireToken guards the part of a route that is not for every local caller.
 func (c *call) requireToken(what string) error {
-	if c.server.unlocked(c.request) {
-		return nil
-	}
-	return errLocked(what)
+	return c.server.RequireToken(c.request.Header, what)
 }

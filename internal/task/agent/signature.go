@@ -28,6 +28,12 @@ func signatures(cat *catalog.Catalog, names []string) string {
 	return Quote("signatures", strings.Join(lines, "\n"))
 }
 
+// Describe gives a class's signature with all but the longest lists of choices in
+// full, and its description.
+func Describe(class *catalog.Class) string {
+	return signature(class, manyChoices) + " " + oneLine(class.Description)
+}
+
 // signature writes what a model needs to use a class, on one line.
 func signature(class *catalog.Class, choices int) string {
 	outputs := make([]string, len(class.Outputs))

@@ -55,7 +55,7 @@ func signaturesTool() Tool {
 			var lines []string
 			for _, name := range arguments.Get("classes").Strings() {
 				if class := d.Graph.Catalog.Class(name); class != nil {
-					lines = append(lines, signature(class, manyChoices)+" "+oneLine(class.Description))
+					lines = append(lines, Describe(class))
 				} else {
 					lines = append(lines, fmt.Sprintf("There is no class %q; %s", name, suggest.Hint(name, d.Graph.Catalog.Names())))
 				}
