@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"comfysmith/internal/backend/llm"
+	"comfysmith/internal/backend/llm/llmtest"
 	"comfysmith/internal/base/testenv"
 	"comfysmith/internal/task/ask"
 	"comfysmith/internal/task/rewrite/rewritetest"
@@ -19,10 +20,11 @@ import (
 )
 
 func init() {
-	measures["ask-classify"] = measure{"ask's plan, with the configured model", askClassify}
-	measures["ask-edits"] = measure{"ask's edits and model calls, with the configured model", func(*rig) error { return askEdits("") }}
-	// Words that the grammar cannot read send every request to the model.
-	measures["ask-agent"] = measure{"the same with no edit left to the grammar", func(*rig) error { return askEdits("Here is what I need: ") }}
+	measures["classify"] = measure{"ask's plan, with no model", labelled(askClassify)}
+	measures["classify-model"] = measure{"the same with the configured model", labelled(askClassify, llm.Classify)}
+	measures["edits"] = measure{"ask's edits, with no model", labelled(askEdits(""))}
+	measures["edits-model"] = measure{"the same with the configured model, and its calls", labelled(askEdits(""), llm.Classify, llm.Implement)}
+	measures["edits-agent"] = measure{"the editing model alone, with neither grammar nor classifier before it", labelled(agentEdits, llm.Implement)}
 }
 
 // withStages returns a context in which only these stages have their model.
@@ -31,7 +33,7 @@ func withStages(ws *workspace.Workspace, stages ...llm.Stage) (context.Context, 
 	if err != nil {
 		return nil, err
 	}
-	some := &llm.Models{Stages: map[llm.Stage]llm.Model{}}
+	some := &llm.Models{Stages: map[llm.Stage]llm.Model{}, Embedder: all.Embedder}
 	for _, stage := range stages {
 		if some.Stages[stage] = all.For(stage); all.For(stage) == nil {
 			return nil, llm.ErrNoModel("this measure")
@@ -41,23 +43,36 @@ func withStages(ws *workspace.Workspace, stages ...llm.Stage) (context.Context, 
 	return workspace.WithModels(context.Background(), some), nil
 }
 
-// evalWorkspace returns the folder of labelled requests, and the definitions that they assume.
-func evalWorkspace() (string, *workspace.Workspace, error) {
-	dir, err := shared()
-	options := workspace.Options{Catalog: filepath.Join(dir, "catalogs", "core-0.33.0.json"), Packs: filepath.Join(dir, "manager")}
-	return filepath.Join(dir, "eval"), workspace.New(options), err
+// labelled takes a measure on the folder of labelled requests, with the definitions
+// that they assume.
+func labelled(take func(context.Context, *workspace.Workspace, string) error, stages ...llm.Stage) func(*rig) error {
+	return func(*rig) error {
+		dir, err := shared()
+		if err != nil {
+			return err
+		}
+		ws := workspace.New(workspace.Options{Catalog: filepath.Join(dir, "catalogs", "core-0.33.0.json"), Packs: filepath.Join(dir, "manager")})
+		defer ws.Close()
+		ctx, err := withStages(ws, stages...)
+		if err != nil {
+			return err
+		}
+		return take(ctx, ws, filepath.Join(dir, "eval"))
+	}
 }
 
-func askClassify(*rig) error {
-	dir, ws, err := evalWorkspace()
+// agentEdits sends every request to the editing model: it puts words that the grammar
+// cannot read before each, and has it classified as an edit.
+func agentEdits(ctx context.Context, ws *workspace.Workspace, dir string) error {
+	models, err := ws.Models(ctx)
 	if err != nil {
 		return err
 	}
-	defer ws.Close()
-	ctx, err := withStages(ws, llm.Classify)
-	if err != nil {
-		return err
-	}
+	models.Stages[llm.Classify] = llmtest.Func(func(llm.Request) llmtest.Turn { return llmtest.Say(`{"research":false,"implement":true}`) })
+	return askEdits("Here is what I need: ")(ctx, ws, dir)
+}
+
+func askClassify(ctx context.Context, ws *workspace.Workspace, dir string) error {
 	cases, err := testenv.JSONLines[struct {
 		ID, Query           string
 		HasGraph            bool `json:"has_graph"`
@@ -92,7 +107,7 @@ func askClassify(*rig) error {
 			byModel++
 		}
 	}
-	fmt.Printf("both flags right: %d of %d; the model answered %d\n", right, len(cases), byModel)
+	fmt.Printf("both flags right: %d of %d; a model answered %d\n", right, len(cases), byModel)
 	return nil
 }
 
@@ -103,56 +118,46 @@ type editTally struct {
 	usage               llm.Usage
 }
 
-func askEdits(prefix string) error {
-	dir, ws, err := evalWorkspace()
-	if err != nil {
-		return err
-	}
-	defer ws.Close()
-	ctx, err := withStages(ws, llm.Classify, llm.Implement)
-	if err != nil {
-		return err
-	}
-	cases, err := rewritetest.Cases(dir)
-	if err != nil {
-		return err
-	}
-	definitions, err := ws.Definitions(ctx, "")
-	if err != nil {
-		return err
-	}
-	tallies := map[string]*editTally{rewritetest.Literal: {}, rewritetest.Structural: {}, rewritetest.Refuse: {}}
-	var mu sync.Mutex
-	var group errgroup.Group
-	for _, c := range cases {
-		group.Go(func() error {
-			before, err := c.Graph(definitions)
-			if err != nil {
-				return err
-			}
-			result, failure := ask.Ask(ctx, ws, ask.Request{Query: prefix + c.Request, Workflow: before.Doc})
-			after := before
-			if failure == nil && result.State.EditedGraph != nil {
-				if after, err = graph.Build(result.State.EditedGraph, definitions); err != nil {
+func askEdits(prefix string) func(context.Context, *workspace.Workspace, string) error {
+	return func(ctx context.Context, ws *workspace.Workspace, dir string) error {
+		cases, err := rewritetest.Cases(dir)
+		if err != nil {
+			return err
+		}
+		definitions, err := ws.Definitions(ctx, "")
+		if err != nil {
+			return err
+		}
+		tallies := map[string]*editTally{rewritetest.Literal: {}, rewritetest.Structural: {}, rewritetest.Refuse: {}}
+		var mu sync.Mutex
+		var group errgroup.Group
+		for _, c := range cases {
+			group.Go(func() error {
+				before, err := c.Graph(definitions)
+				if err != nil {
 					return err
 				}
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			tallies[c.Tier].add(c, result, errors.Join(failure, c.Judge(before, after)), after != before)
-			return nil
-		})
+				result, failure := ask.Ask(ctx, ws, ask.Request{Query: prefix + c.Request, Workflow: before.Doc})
+				after := before
+				if failure == nil && result.State.EditedGraph != nil {
+					if after, err = graph.Build(result.State.EditedGraph, definitions); err != nil {
+						return err
+					}
+				}
+				mu.Lock()
+				defer mu.Unlock()
+				tallies[c.Tier].add(c, result, errors.Join(failure, c.Judge(before, after)), after != before)
+				return nil
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		for _, tier := range []string{rewritetest.Literal, rewritetest.Structural, rewritetest.Refuse} {
+			tallies[tier].print(tier)
+		}
+		return nil
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	for _, tier := range []string{rewritetest.Literal, rewritetest.Structural, rewritetest.Refuse} {
-		t := tallies[tier]
-		slices.Sort(t.calls)
-		fmt.Printf("%-10s right %d of %d, wrong edits %d; %d reached the model, with calls %v and %d tokens\n",
-			tier, t.right, t.cases, t.wrong, len(t.calls), t.calls, t.usage.InputTokens+t.usage.OutputTokens)
-	}
-	return nil
 }
 
 func (t *editTally) add(c rewritetest.Case, result *ask.Result, miss error, edited bool) {
@@ -166,4 +171,12 @@ func (t *editTally) add(c rewritetest.Case, result *ask.Result, miss error, edit
 		t.calls = append(t.calls, result.Usage[llm.Implement].Calls)
 		t.usage.Add(result.Usage[llm.Implement])
 	}
+}
+
+func (t *editTally) print(tier string) {
+	fmt.Printf("%-10s right %d of %d, wrong edits %d", tier, t.right, t.cases, t.wrong)
+	if slices.Sort(t.calls); len(t.calls) > 0 {
+		fmt.Printf("; %d reached the model, with calls %v and %d tokens", len(t.calls), t.calls, t.usage.InputTokens+t.usage.OutputTokens)
+	}
+	fmt.Println()
 }

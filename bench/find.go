@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,8 +19,8 @@ import (
 )
 
 func init() {
-	measures["find"] = measure{"recall and verdicts of find, by words alone", func(*rig) error { return findRecall(true) }}
-	measures["find-model"] = measure{"the same with the configured language or embedding model", func(*rig) error { return findRecall(false) }}
+	measures["find"] = measure{"recall and verdicts of find, with no language model", labelled(findRecall)}
+	measures["find-model"] = measure{"the same on the held-out half, with the configured language model", labelled(findReranked, llm.Find)}
 	measures["find-speed"] = measure{"find beside comfyui-skill's nodes search", findSpeed}
 }
 
@@ -45,29 +44,20 @@ func (c *findCase) rank() int {
 	})
 }
 
-func findRecall(plain bool) error {
-	dir, err := shared()
+func findRecall(ctx context.Context, ws *workspace.Workspace, dir string) error {
+	cases, err := testenv.JSONLines[*findCase](filepath.Join(dir, "find.jsonl"))
 	if err != nil {
 		return err
 	}
-	ws := workspace.New(workspace.Options{Catalog: filepath.Join(dir, "catalogs", "core-0.33.0.json"), Packs: filepath.Join(dir, "manager")})
-	defer ws.Close()
-	if models, err := ws.Models(context.Background()); err != nil {
-		return err
-	} else if !plain && models.For(llm.Find) == nil && models.Embedder == nil {
-		return llm.ErrNoModel("this measure")
-	}
-	cases, err := testenv.JSONLines[*findCase](filepath.Join(dir, "eval", "find.jsonl"))
-	if err != nil {
-		return err
-	}
-	others, err := testenv.JSONLines[*findCase](filepath.Join(dir, "eval", "find-nodeforge.jsonl"))
+	others, err := testenv.JSONLines[*findCase](filepath.Join(dir, "find-nodeforge.jsonl"))
 	if err != nil {
 		return err
 	}
 	others = slices.DeleteFunc(others, func(c *findCase) bool { return len(c.Accept) == 0 })
-	if err := askAll(ws, slices.Concat(cases, others), plain); err != nil {
-		return err
+	for _, c := range slices.Concat(cases, others) {
+		if err := c.search(ctx, ws); err != nil {
+			return err
+		}
 	}
 	groups := map[string][]*findCase{"all": cases, "NodeForge's": others}
 	for i, c := range cases {
@@ -82,24 +72,44 @@ func findRecall(plain bool) error {
 	return nil
 }
 
-// halfOf names the half of a labelled set that its case at an index is in.
-func halfOf(index int) string { return []string{"tuning half", "held-out half"}[index%2] }
-
-func askAll(ws *workspace.Workspace, cases []*findCase, plain bool) error {
+// findReranked costs two model calls an ask. It lists the misses, since the labels lack some fitting packs.
+func findReranked(ctx context.Context, ws *workspace.Workspace, dir string) error {
+	all, err := testenv.JSONLines[*findCase](filepath.Join(dir, "find.jsonl"))
+	if err != nil {
+		return err
+	}
+	var cases []*findCase
 	var group errgroup.Group
-	if plain {
-		group.SetLimit(1)
+	for i := 1; i < len(all); i += 2 {
+		cases = append(cases, all[i])
+		group.Go(func() error { return all[i].search(ctx, ws) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
 	}
 	for _, c := range cases {
-		group.Go(func() (err error) {
-			c.result, err = find.Find(context.Background(), ws, find.Request{Ask: c.Ask, Limit: 10, Plain: plain})
-			if err == nil && len(c.result.Warnings) > 0 {
-				err = errors.New(c.result.Warnings[0])
+		if rank := c.rank(); len(c.Accept) > 0 && (rank == 0 || rank > 3) || len(c.Accept) == 0 && c.result.Verdict == find.Exists {
+			fmt.Printf("%s %q: %s\n", c.ID, c.Ask, c.result.Verdict)
+			for _, match := range c.result.Results[:min(3, len(c.result.Results))] {
+				fmt.Printf("    %s %s: %s\n", match.Class, match.Repository, match.Why)
 			}
-			return err
-		})
+		}
 	}
-	return group.Wait()
+	printRecall(halfOf(1), cases)
+	return nil
+}
+
+// halfOf names the half of the labelled asks that the one at an index is in.
+func halfOf(index int) string { return []string{"tuning half", "held-out half"}[index%2] }
+
+func (c *findCase) search(ctx context.Context, ws *workspace.Workspace) (err error) {
+	if c.result, err = find.Find(ctx, ws, find.Request{Ask: c.Ask, Limit: 10}); err != nil {
+		return err
+	}
+	for _, warning := range c.result.Warnings {
+		fmt.Printf("%s: %s\n", c.ID, warning)
+	}
+	return nil
 }
 
 func printRecall(name string, cases []*findCase) {
