@@ -4,6 +4,7 @@ package comfy
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -39,6 +40,9 @@ type Config struct {
 	Headers map[string]string // sent with every request
 	APIKey  string            // the Comfy account's key, for paid nodes
 	Log     *slog.Logger      // nil is silent
+	// Silence is how long the server may neither take nor send a byte before a
+	// call fails. The default is two minutes.
+	Silence time.Duration
 }
 
 // A Client talks to one server. It is safe for concurrent use.
@@ -48,6 +52,7 @@ type Client struct {
 	header  http.Header
 	apiKey  string
 	secrets []string
+	silence time.Duration
 	http    *http.Client
 	log     *slog.Logger
 }
@@ -65,18 +70,18 @@ func New(config Config) (*Client, error) {
 			WithHint("write it as http://127.0.0.1:8188")
 	}
 	c := &Client{
-		base:   base.Scheme + "://" + base.Host + strings.TrimRight(base.EscapedPath(), "/"),
-		query:  base.RawQuery,
-		header: http.Header{"User-Agent": {"comfysmith/" + version.Number}},
-		apiKey: config.APIKey,
-		log:    config.Log,
+		base:    base.Scheme + "://" + base.Host + strings.TrimRight(base.EscapedPath(), "/"),
+		query:   base.RawQuery,
+		header:  http.Header{"User-Agent": {"comfysmith/" + version.Number}},
+		apiKey:  config.APIKey,
+		log:     config.Log,
+		silence: cmp.Or(config.Silence, silenceTimeout),
 		http: &http.Client{CheckRedirect: sameServer, Transport: &http.Transport{
-			Proxy:                 http.ProxyFromEnvironment,
-			DialContext:           (&net.Dialer{Timeout: dialTimeout}).DialContext,
-			TLSHandshakeTimeout:   2 * dialTimeout,
-			ResponseHeaderTimeout: silenceTimeout,
-			IdleConnTimeout:       30 * time.Second,
-			MaxIdleConnsPerHost:   16,
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+			TLSHandshakeTimeout: 2 * dialTimeout,
+			IdleConnTimeout:     30 * time.Second,
+			MaxIdleConnsPerHost: 16,
 		}},
 	}
 	if c.log == nil {
@@ -227,13 +232,15 @@ func (c *Client) open(ctx context.Context, method, route string, content payload
 		return nil, fault.New(fault.InvalidArgs, "%q is not a route", route)
 	}
 	request.Header = c.header.Clone()
+	stalled := time.AfterFunc(c.silence, cancel)
 	if content.reader != nil {
+		request.Body = io.NopCloser(&outgoing{content.reader, stalled, c.silence})
 		request.ContentLength = content.size
 		request.Header.Set("Content-Type", content.contentType)
 	}
 	began := time.Now()
 	response, err := c.http.Do(request) //nolint:bodyclose // the Stream closes it
-	if err != nil {
+	if stalled.Stop(); err != nil {
 		cancel()
 		err = c.unreachable(ctx, err)
 		c.log.Debug("comfyui", "method", method, "url", c.base+route, "error", err)
@@ -242,7 +249,7 @@ func (c *Client) open(ctx context.Context, method, route string, content payload
 	c.log.Debug("comfyui", "method", method, "url", c.base+route, "status", response.StatusCode, "took", time.Since(began))
 	stream := &Stream{
 		Size: response.ContentLength, body: response.Body, cancel: cancel,
-		stalled: time.AfterFunc(silenceTimeout, cancel),
+		stalled: time.AfterFunc(c.silence, cancel), silence: c.silence,
 		explain: func(err error) error { return c.unreachable(ctx, err) },
 	}
 	if response.StatusCode/100 != 2 {
@@ -253,6 +260,18 @@ func (c *Client) open(ctx context.Context, method, route string, content payload
 	return stream, nil
 }
 
+// outgoing is a request's body. As long as the server takes it, it is not silent.
+type outgoing struct {
+	io.Reader
+	stalled *time.Timer
+	silence time.Duration
+}
+
+func (o *outgoing) Read(p []byte) (int, error) {
+	o.stalled.Reset(o.silence)
+	return o.Reader.Read(p)
+}
+
 // A Stream is a reply's body. Reading fails when the server falls silent.
 type Stream struct {
 	Size int64 // -1 if the server did not say
@@ -260,11 +279,12 @@ type Stream struct {
 	body    io.ReadCloser
 	cancel  context.CancelFunc
 	stalled *time.Timer
+	silence time.Duration
 	explain func(error) error
 }
 
 func (s *Stream) Read(p []byte) (int, error) {
-	s.stalled.Reset(silenceTimeout)
+	s.stalled.Reset(s.silence)
 	n, err := s.body.Read(p)
 	s.stalled.Stop()
 	if err != nil && !errors.Is(err, io.EOF) {

@@ -2,7 +2,9 @@ package comfy_test
 
 import (
 	"bytes"
+	"crypto/rand"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"comfysmith/internal/backend/comfy"
 	"comfysmith/internal/backend/comfy/comfytest"
@@ -136,6 +139,29 @@ func TestAnUploadPastTheServersLimitIsNotSent(t *testing.T) {
 	_, err := comfytest.Client(t, proxy.URL).Upload(t.Context(), comfy.Upload{Name: "big.mp4", Size: 200 << 20})
 	if !fault.Has(err, fault.LimitExceeded) || proxy.Count("POST") > 0 {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFrozenServerEndsEveryKindOfCall(t *testing.T) {
+	thaw := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/view" {
+			fmt.Fprint(w, "the first bytes")
+			w.(http.Flusher).Flush()
+		}
+		<-thaw
+	}))
+	defer server.Close()
+	defer close(thaw)
+	client := must(comfy.New(comfy.Config{URL: server.URL, Silence: 50 * time.Millisecond}))
+	const beyondBuffers = 64 << 20
+	_, waiting := client.Queue(t.Context())
+	_, sending := client.Upload(t.Context(), comfy.Upload{Name: "a.mp4", Size: beyondBuffers, Content: io.LimitReader(rand.Reader, beyondBuffers)})
+	_, receiving := client.Download(t.Context(), comfy.File{Name: "a.mp4"}, t.TempDir(), "")
+	for _, err := range []error{waiting, sending, receiving} {
+		if !comfy.Unreachable(err) || !strings.Contains(err.Error(), "silent") {
+			t.Errorf("got %v", err)
+		}
 	}
 }
 

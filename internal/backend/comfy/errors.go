@@ -69,7 +69,7 @@ func (c *Client) unreachable(ctx context.Context, err error) error {
 		err = wrapped.Err // its own text repeats the address, query included
 	}
 	if errors.Is(err, context.Canceled) {
-		err = errors.New("it stopped sending")
+		err = errors.New("it has been silent for too long")
 	}
 	return fault.New(ServerOffline, "no answer from ComfyUI at %s: %w", c.base, err).
 		WithHint("start ComfyUI, or name another server with --url or --server")

@@ -103,7 +103,7 @@ func (c *Client) Submit(ctx context.Context, s Submission) (*Receipt, error) {
 // did not take the prompt. A 5xx does only if it is ComfyUI's own, not a gateway's.
 func NotQueued(err error) bool {
 	if refused, ok := errors.AsType[*StatusError](err); ok {
-		return refused.Status < 500 && refused.Status != http.StatusRequestTimeout ||
+		return refused.Status < 500 && refused.Status != http.StatusRequestTimeout || refused.Status == http.StatusNotImplemented ||
 			strings.Contains(string(refused.Body), "Server got itself in trouble")
 	}
 	_, rejected := errors.AsType[*RejectedError](err)

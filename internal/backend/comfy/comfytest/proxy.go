@@ -17,6 +17,7 @@ import (
 type Proxy struct {
 	URL string
 
+	server  *httptest.Server
 	forward *httputil.ReverseProxy
 
 	mu            sync.Mutex
@@ -30,6 +31,7 @@ type Proxy struct {
 type Fate struct {
 	DropRequest bool   // hang up without forwarding
 	DropReply   bool   // forward, then hang up
+	Status      int    // answer with this in place of hanging up
 	Before      func() // runs first
 	After       func() // with DropReply, runs between the server's reply and hanging up
 }
@@ -45,11 +47,14 @@ func NewProxy(t testing.TB, target string) *Proxy {
 		Rewrite:  func(r *httputil.ProxyRequest) { r.SetURL(upstream) },
 		ErrorLog: log.New(io.Discard, "", 0),
 	}}
-	server := httptest.NewServer(http.HandlerFunc(p.serve))
-	t.Cleanup(server.Close)
-	p.URL = server.URL
+	p.server = httptest.NewServer(http.HandlerFunc(p.serve))
+	t.Cleanup(p.Close)
+	p.URL = p.server.URL
 	return p
 }
+
+// Close ends the proxy as a tunnel ends, leaving the server behind it running.
+func (p *Proxy) Close() { p.server.Close() }
 
 // Guard makes the proxy a gateway that serves only under a path such as "/comfy",
 // and only requests that carry a header.
@@ -108,7 +113,10 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		p.forward.ServeHTTP(w, r)
 		return
 	}
-	panic(http.ErrAbortHandler)
+	if fate.Status == 0 {
+		panic(http.ErrAbortHandler)
+	}
+	http.Error(w, "the gateway gave up", fate.Status)
 }
 
 func (p *Proxy) admit(r *http.Request) (Fate, int) {
