@@ -33,7 +33,8 @@ func earlierJob(ctx context.Context, ws *workspace.Workspace, workflow *Workflow
 	if e == nil || err != nil {
 		return nil, err
 	}
-	if difference := e.differs(ws, workflow, request); difference != "" {
+	// A rejected run generated nothing, so the mended request may have its job id.
+	if difference := e.differs(ws, workflow, request); difference != "" && e.Status != Rejected {
 		return nil, fault.New(JobConflict, "the job id %q belongs to run %s, %s", request.JobID, e.PromptID, difference).
 			WithHint("give each request its own job id; `status %s` shows that run", e.PromptID).WithDetails(e.reference())
 	}

@@ -34,8 +34,11 @@ type Job struct {
 // Result returns what is known now.
 func (j *Job) Result() *Result {
 	result := j.record.Result
-	if result.Status == Queued {
+	switch result.Status {
+	case Queued:
 		result.Position = j.position
+	case Prepared:
+		result.Hint = "it never reached the server; `status " + j.PromptID + " --wait` sends it"
 	}
 	return &result
 }

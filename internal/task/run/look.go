@@ -99,11 +99,15 @@ func (j *Job) missed(ctx context.Context) error {
 // lose gives up on a run. The reason has a place for the server's address.
 func (j *Job) lose(ctx context.Context, reason string) error {
 	_, err := j.update(ctx, func(r *record) {
-		if r.Cancelling {
+		if r.Cancelling && r.Status != Running {
 			r.end(Cancelled, cancelledMessage, "")
 			return
 		}
-		r.end(Lost, fmt.Sprintf(reason, r.Address), "it may or may not have run, so it is not sent again unasked: repeat the command, with --retry-lost if it has a job id")
+		again := "repeating the command runs it anew"
+		if r.JobID != "" {
+			again = "repeating the command with --retry-lost runs it anew"
+		}
+		r.end(Lost, fmt.Sprintf(reason, r.Address), "it may or may not have finished, so it is not sent again unasked; "+again)
 	})
 	return err
 }

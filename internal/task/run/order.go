@@ -44,6 +44,11 @@ func (s *Session) NewJob(ctx context.Context, p *Plan, order Order) (*Job, error
 			inputs.Set(u.input, jsontree.NewString(value))
 		}
 	}
+	for _, node := range prompt.Members() {
+		if node.Kind() == jsontree.Object {
+			node.EnsureObject("inputs") // the server accepts a node without them, and then runs nothing ever again
+		}
+	}
 	e.input = &store.RunInput{Prompt: prompt.String()}
 	if editor := p.editorDocument(); editor != nil {
 		e.input.Workflow = editor.Root.String()

@@ -83,7 +83,11 @@ func (t *Template) Plan(ws *workspace.Workspace, args *jsontree.Value, only []st
 		return nil, err
 	}
 	for _, n := range p.running {
-		if n.Def != nil && n.Def.Paid {
+		def := n.Def
+		if rule := check.ReplacementFor(t.Graph.Catalog, n.Class); rule != nil {
+			def = t.Graph.Catalog.Class(rule.Class) // what the server runs in its place
+		}
+		if def != nil && def.Paid {
 			p.Paid = append(p.Paid, fmt.Sprintf("node %s: %s", n.ID, n.Class))
 		}
 	}

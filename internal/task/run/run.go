@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 
 	"comfysmith/internal/backend/project"
 	"comfysmith/internal/base/consent"
@@ -63,6 +64,9 @@ func Submit(ctx context.Context, ws *workspace.Workspace, request Request) (*Res
 
 // start finds or makes the request's job and hands it to drive.
 func start(ctx context.Context, ws *workspace.Workspace, request Request, drive func(j *Job, outputDir string) error) (*Result, error) {
+	if math.IsNaN(request.Priority) || math.IsInf(request.Priority, 0) {
+		return nil, fault.New(fault.InvalidArgs, "a priority is a number, such as -1 for the front of the queue")
+	}
 	var err error
 	if request.OutputDir, err = outputDir(ws, request.OutputDir); err != nil {
 		return nil, err
@@ -93,7 +97,6 @@ func obtain(ctx context.Context, ws *workspace.Workspace, workflow *Workflow, re
 	if err != nil {
 		return nil, err
 	}
-	// A rejected run generated nothing, so trying again is safe.
 	if earlier != nil && earlier.Status != Rejected && (earlier.Status != Lost || !request.RetryLost) {
 		return earlier, nil
 	}

@@ -40,9 +40,11 @@ func (j *Job) send(ctx context.Context) error {
 	switch {
 	case comfy.NotQueued(err):
 		return j.reject(ctx, err)
+	case err != nil && ctx.Err() != nil:
+		return ctx.Err()
 	case err != nil:
 		j.warn("no reply to the submission; asking the server whether it arrived")
-		return ctx.Err()
+		return nil
 	}
 	return j.accept(ctx, receipt)
 }

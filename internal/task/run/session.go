@@ -122,10 +122,10 @@ func (s *Session) pickWitness(ctx context.Context) (comfy.Witness, error) {
 		return witness, nil
 	}
 	witness, err := s.client.Witness(ctx)
-	if comfy.Unreachable(err) || ctx.Err() != nil {
+	// A gateway may hide the list of everyone's runs. The run then goes without a witness.
+	if err != nil && (comfy.Unreachable(err) || comfy.Status(err) == 0) {
 		return "", err
 	}
-	// Any other refusal, the submission will meet and explain; or it goes without a witness.
 	s.noteWitness(witness)
 	return witness, nil
 }

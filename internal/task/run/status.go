@@ -167,7 +167,7 @@ func (j *Job) Cancel(ctx context.Context) (State, error) {
 		case j.Status.Ended():
 			return NotFound, nil
 		case j.Status == Running:
-			return Interrupted, j.interrupt(ctx)
+			return j.interrupt(ctx)
 		case j.Status == Queued:
 			err = j.session.client.Dequeue(ctx, j.PromptID)
 		}
@@ -183,14 +183,18 @@ func (j *Job) Cancel(ctx context.Context) (State, error) {
 	}
 }
 
-// interrupt waits a moment for the outcome. A node notices only between its steps.
-func (j *Job) interrupt(ctx context.Context) error {
+// interrupt waits a moment for the outcome. A node notices only between its steps,
+// so the last one may finish all the same.
+func (j *Job) interrupt(ctx context.Context) (State, error) {
 	if err := j.session.client.Interrupt(ctx, j.PromptID); err != nil {
-		return err
+		return "", err
 	}
 	deadline := time.Now().Add(time.Second)
 	if err := j.follow(ctx, func() bool { return j.Status.Ended() || time.Now().After(deadline) }); err != nil {
-		return fault.New(CancelFailed, "the run was told to stop, but: %w", err)
+		return "", fault.New(CancelFailed, "the run was told to stop, but: %w", err)
 	}
-	return nil
+	if j.Status == Success || j.Status == Partial || j.Status == Failed {
+		return NotFound, nil
+	}
+	return Interrupted, nil
 }
