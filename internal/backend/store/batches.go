@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+	"time"
 )
 
-// A Batch is a row of the batch table. The format of Spec belongs to package batch.
+// A Batch is a row of the batch table. The formats of Outline and Spec belong to package batch.
 type Batch struct {
 	Serial    int64 // grows with each batch; items and lanes refer to it
 	ID        string
@@ -17,6 +18,8 @@ type Batch struct {
 	State     string
 	Reason    string
 	RetryLost bool
+	Served    string // the project whose dashboard carries it on, or ""
+	Outline   string
 	Spec      string // read only by [Store.BatchSpec]
 }
 
@@ -24,12 +27,12 @@ type Batch struct {
 // false if the job id is taken.
 func (s *Store) AddBatch(ctx context.Context, batch *Batch, lanes []*Lane, items iter.Seq2[Item, error]) (bool, error) {
 	err := s.InTx(ctx, func(tx *sql.Tx) error {
-		err := tx.QueryRowContext(ctx, `INSERT INTO batch (id, job_id, state, reason, retry_lost, spec)
-			VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING RETURNING serial`,
-			batch.ID, batch.JobID, batch.State, batch.Reason, batch.RetryLost, batch.Spec).Scan(&batch.Serial)
+		err := tx.QueryRowContext(ctx, `INSERT INTO batch (id, job_id, state, reason, retry_lost, served, outline, spec, started)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, `+s.now()+`) ON CONFLICT DO NOTHING RETURNING serial`,
+			batch.ID, batch.JobID, batch.State, batch.Reason, batch.RetryLost, batch.Served, batch.Outline, batch.Spec).Scan(&batch.Serial)
 		for i := 0; i < len(lanes) && err == nil; i++ {
-			_, err = tx.ExecContext(ctx, "INSERT INTO batch_lane (batch, server, kind, refuses) VALUES ($1, $2, $3, $4)",
-				batch.Serial, lanes[i].Server, lanes[i].Kind, lanes[i].Refuses.String())
+			_, err = tx.ExecContext(ctx, "INSERT INTO batch_lane (batch, server, kind, refuses, trouble) VALUES ($1, $2, $3, $4, $5)",
+				batch.Serial, lanes[i].Server, lanes[i].Kind, lanes[i].Refuses.String(), lanes[i].Trouble)
 		}
 		if err != nil {
 			return err
@@ -71,14 +74,14 @@ func addItems(ctx context.Context, tx *sql.Tx, batch int64, items iter.Seq2[Item
 
 // A BatchFilter selects batches. Its zero fields select everything.
 type BatchFilter struct {
-	ID, JobID, State string
-	Limit            int
+	ID, JobID, State, Served string
+	Limit                    int
 }
 
 // Batches returns the selected batches, newest first.
 func (s *Store) Batches(ctx context.Context, filter BatchFilter) ([]*Batch, error) {
-	query, args := "SELECT serial, id, job_id, state, reason, retry_lost FROM batch WHERE TRUE", []any{}
-	for _, equal := range [][2]string{{"id", filter.ID}, {"job_id", filter.JobID}, {"state", filter.State}} {
+	query, args := "SELECT serial, id, job_id, state, reason, retry_lost, served, outline FROM batch WHERE TRUE", []any{}
+	for _, equal := range [][2]string{{"id", filter.ID}, {"job_id", filter.JobID}, {"state", filter.State}, {"served", filter.Served}} {
 		if equal[1] != "" {
 			args = append(args, equal[1])
 			query += fmt.Sprintf(" AND %s = $%d", equal[0], len(args))
@@ -89,7 +92,7 @@ func (s *Store) Batches(ctx context.Context, filter BatchFilter) ([]*Batch, erro
 	}
 	return Select(ctx, s, func(row *sql.Rows) (*Batch, error) {
 		var b Batch
-		return &b, row.Scan(&b.Serial, &b.ID, &b.JobID, &b.State, &b.Reason, &b.RetryLost)
+		return &b, row.Scan(&b.Serial, &b.ID, &b.JobID, &b.State, &b.Reason, &b.RetryLost, &b.Served, &b.Outline)
 	}, query, args...)
 }
 
@@ -105,10 +108,37 @@ func (s *Store) SetBatchState(ctx context.Context, batch int64, from, to, reason
 	return s.changed(ctx, "UPDATE batch SET state = $1, reason = $2 WHERE serial = $3 AND state = $4", to, reason, batch, from)
 }
 
-// AllowRetryLost sets a batch's RetryLost.
-func (s *Store) AllowRetryLost(ctx context.Context, batch int64) error {
-	_, err := s.changed(ctx, "UPDATE batch SET retry_lost = TRUE WHERE serial = $1", batch)
+// CloseBatch is [Store.SetBatchState], but only if no item is pending or active.
+func (s *Store) CloseBatch(ctx context.Context, batch int64, from, to string) (bool, error) {
+	return s.changed(ctx, "UPDATE batch SET state = $2 WHERE serial = $1 AND state = $3 AND NOT "+hasOpenItems, batch, to, from)
+}
+
+// RestartBatch stores a batch's State, RetryLost and Served, and starts its [Pace] anew.
+func (s *Store) RestartBatch(ctx context.Context, batch *Batch) error {
+	_, err := s.changed(ctx, "UPDATE batch SET state = $1, reason = '', retry_lost = $2, served = $3, started = "+s.now()+" WHERE serial = $4",
+		batch.State, batch.RetryLost, batch.Served, batch.Serial)
 	return err
+}
+
+// A Pace is how many items have ended in a span of time that reaches to the present.
+type Pace struct {
+	Items int
+	Span  time.Duration
+}
+
+// Pace looks at the items that ended last, and at none from before the batch's
+// latest start.
+func (s *Store) Pace(ctx context.Context, batch int64, most int) (Pace, error) {
+	var pace Pace
+	var sinceOldest, sinceStart time.Duration
+	const started = "(SELECT started FROM batch WHERE serial = $1)"
+	err := s.DB.QueryRowContext(ctx, "SELECT COUNT(*), "+s.now()+" - COALESCE(MIN(ended), 0), "+s.now()+" - "+started+
+		" FROM (SELECT ended FROM batch_item WHERE batch = $1 AND ended > 0 AND ended >= "+started+" ORDER BY ended DESC LIMIT $2) AS latest",
+		batch, most+1).Scan(&pace.Items, &sinceOldest, &sinceStart)
+	if pace.Items > most {
+		return Pace{most, sinceOldest * time.Millisecond}, err
+	}
+	return Pace{pace.Items, sinceStart * time.Millisecond}, err
 }
 
 // changed runs a statement and reports whether it changed a row.

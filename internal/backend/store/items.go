@@ -40,40 +40,47 @@ func (s *Store) ClaimItem(ctx context.Context, batch int64, kind int, server str
 		skipLocked = " FOR UPDATE SKIP LOCKED"
 	}
 	claimed, err := Select(ctx, s, scanItem, `UPDATE batch_item SET state = $1, server = $2 WHERE batch = $3 AND number =
-		(SELECT number FROM batch_item WHERE batch = $3 AND state = $4 AND kind = $5 ORDER BY number LIMIT 1`+skipLocked+`)
-		RETURNING `+itemColumns, ItemActive, server, batch, ItemPending, kind)
+		(SELECT number FROM batch_item WHERE batch = $3 AND state = 'pending' AND kind = $4 ORDER BY number LIMIT 1`+skipLocked+`)
+		RETURNING `+itemColumns, ItemActive, server, batch, kind)
 	if err != nil || len(claimed) == 0 {
 		return nil, err
 	}
 	return claimed[0], nil
 }
 
-// OldestPending returns the oldest pending item that is of none of these kinds, or nil.
-func (s *Store) OldestPending(ctx context.Context, batch int64, except Kinds) (*Item, error) {
-	query := "SELECT " + itemColumns + " FROM batch_item WHERE batch = $1 AND state = $2"
+// A Backlog is the pending items of one kind.
+type Backlog struct{ Kind, Count, Oldest int }
+
+// Backlogs groups the oldest pending items that are of none of these kinds, and
+// returns the group with the oldest item first. It looks at no more than most items.
+func (s *Store) Backlogs(ctx context.Context, batch int64, except Kinds, most int) ([]Backlog, error) {
+	oldest := "SELECT kind, number FROM batch_item WHERE batch = $1 AND state = $2"
 	if len(except) > 0 {
-		query += " AND kind NOT IN (" + except.String() + ")"
+		oldest += " AND kind NOT IN (" + except.String() + ")"
 	}
-	found, err := Select(ctx, s, scanItem, query+" ORDER BY number LIMIT 1", batch, ItemPending)
-	if err != nil || len(found) == 0 {
-		return nil, err
-	}
-	return found[0], nil
+	return Select(ctx, s, func(row *sql.Rows) (b Backlog, err error) {
+		err = row.Scan(&b.Kind, &b.Count, &b.Oldest)
+		return b, err
+	}, "SELECT kind, COUNT(*), MIN(number) FROM ("+oldest+" ORDER BY number LIMIT $3) AS oldest GROUP BY kind ORDER BY 3", batch, ItemPending, most)
 }
 
 // UpdateItem stores next in place of was. It returns false, and stores nothing, if
 // the item has moved on since it was read.
 func (s *Store) UpdateItem(ctx context.Context, was, next *Item) (bool, error) {
-	return s.changed(ctx, `UPDATE batch_item SET state = $1, server = $2, attempt = $3, setbacks = $4, result = $5
+	ended := s.now()
+	if next.State == ItemPending || next.State == ItemActive {
+		ended = "0"
+	}
+	return s.changed(ctx, `UPDATE batch_item SET state = $1, server = $2, attempt = $3, setbacks = $4, result = $5, ended = `+ended+`
 		WHERE batch = $6 AND number = $7 AND state = $8 AND server = $9 AND attempt = $10`,
 		next.State, next.Server, next.Attempt, next.Setbacks, next.Result, was.Batch, was.Number, was.State, was.Server, was.Attempt)
 }
 
 // MoveItems gives every item in one state another. With again, each begins a new attempt.
 func (s *Store) MoveItems(ctx context.Context, batch int64, from, to string, again bool) error {
-	statement := "UPDATE batch_item SET state = $1"
+	statement := "UPDATE batch_item SET state = $1, setbacks = 0, result = ''"
 	if again {
-		statement += ", attempt = attempt + 1, setbacks = 0, result = ''"
+		statement += ", attempt = attempt + 1"
 	}
 	_, err := s.changed(ctx, statement+" WHERE batch = $2 AND state = $3", to, batch, from)
 	return err
@@ -81,17 +88,21 @@ func (s *Store) MoveItems(ctx context.Context, batch int64, from, to string, aga
 
 // An ItemFilter selects a batch's items. Its other zero fields select everything.
 type ItemFilter struct {
-	Batch int64
-	State string
-	After int // the last number of the previous page
-	Limit int
+	Batch  int64
+	State  string
+	Server string
+	After  int // the last number of the previous page
+	Limit  int
 }
 
 // Items returns the selected items in order.
 func (s *Store) Items(ctx context.Context, filter ItemFilter) ([]*Item, error) {
 	query, args := "SELECT "+itemColumns+" FROM batch_item WHERE batch = $1 AND number > $2", []any{filter.Batch, filter.After}
-	if filter.State != "" {
-		query, args = query+" AND state = $3", append(args, filter.State)
+	for _, equal := range [][2]string{{"state", filter.State}, {"server", filter.Server}} {
+		if equal[1] != "" {
+			args = append(args, equal[1])
+			query += fmt.Sprintf(" AND %s = $%d", equal[0], len(args))
+		}
 	}
 	if query += " ORDER BY number"; filter.Limit > 0 {
 		query += fmt.Sprintf(" LIMIT %d", filter.Limit)
@@ -99,10 +110,11 @@ func (s *Store) Items(ctx context.Context, filter ItemFilter) ([]*Item, error) {
 	return Select(ctx, s, scanItem, query, args...)
 }
 
+const hasOpenItems = "EXISTS (SELECT 1 FROM batch_item WHERE batch = $1 AND state IN ('pending', 'active'))"
+
 // HasOpenItems reports whether any item is pending or active.
 func (s *Store) HasOpenItems(ctx context.Context, batch int64) (open bool, err error) {
-	err = s.DB.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM batch_item WHERE batch = $1 AND state IN ($2, $3))",
-		batch, ItemPending, ItemActive).Scan(&open)
+	err = s.DB.QueryRowContext(ctx, "SELECT "+hasOpenItems, batch).Scan(&open)
 	return open, err
 }
 

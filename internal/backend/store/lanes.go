@@ -27,7 +27,8 @@ const NoKind = -1
 type Lane struct {
 	Batch   int64
 	Server  string
-	Job     int64         // the River job that holds the lease; 0 before the first
+	Term    int           // counts the leases given; only the latest can be renewed
+	Worker  string        // the process that renewed it, or ""
 	Silent  time.Duration // since the lease was renewed, by the database's clock
 	Kind    int           // what the server has loaded
 	Refuses Kinds         // those whose nodes or models it lacks
@@ -47,23 +48,28 @@ func (s *Store) Lanes(ctx context.Context, batch int64) ([]*Lane, error) {
 	return Select(ctx, s, func(row *sql.Rows) (*Lane, error) {
 		lane := Lane{Batch: batch}
 		var refuses string
-		if err := row.Scan(&lane.Server, &lane.Job, &lane.Silent, &lane.Kind, &refuses, &lane.Trouble); err != nil {
+		if err := row.Scan(&lane.Server, &lane.Term, &lane.Worker, &lane.Silent, &lane.Kind, &refuses, &lane.Trouble); err != nil {
 			return nil, err
 		}
 		lane.Silent *= time.Millisecond
 		return &lane, json.Unmarshal([]byte("["+refuses+"]"), &lane.Refuses)
-	}, "SELECT server, job, "+s.now()+" - renewed, kind, refuses, trouble FROM batch_lane WHERE batch = $1 ORDER BY server", batch)
+	}, "SELECT server, term, worker, "+s.now()+" - renewed, kind, refuses, trouble FROM batch_lane WHERE batch = $1 ORDER BY server", batch)
 }
 
 // RenewLane renews the lease and stores what the lane knows of its server. It
-// returns false, and stores nothing, if the lease has passed to another job.
+// returns false, and stores nothing, if the lane's term is over. Without a Worker
+// it gives the lease up.
 func (s *Store) RenewLane(ctx context.Context, lane Lane) (bool, error) {
-	return s.changed(ctx, "UPDATE batch_lane SET renewed = "+s.now()+", kind = $1, refuses = $2, trouble = $3 WHERE batch = $4 AND server = $5 AND job = $6",
-		lane.Kind, lane.Refuses.String(), lane.Trouble, lane.Batch, lane.Server, lane.Job)
+	renewed := s.now()
+	if lane.Worker == "" {
+		renewed = "0"
+	}
+	return s.changed(ctx, "UPDATE batch_lane SET renewed = "+renewed+", worker = $1, kind = $2, refuses = $3, trouble = $4 WHERE batch = $5 AND server = $6 AND term = $7",
+		lane.Worker, lane.Kind, lane.Refuses.String(), lane.Trouble, lane.Batch, lane.Server, lane.Term)
 }
 
-// PassLane gives the lease to a job, unless another than lane.Job has it by now.
-func (s *Store) PassLane(ctx context.Context, lane *Lane, job int64) (bool, error) {
-	return s.changed(ctx, "UPDATE batch_lane SET job = $1, renewed = "+s.now()+" WHERE batch = $2 AND server = $3 AND job = $4",
-		job, lane.Batch, lane.Server, lane.Job)
+// NextTerm ends lane.Term and begins the following one, unless someone else has.
+func (s *Store) NextTerm(ctx context.Context, lane *Lane) (bool, error) {
+	return s.changed(ctx, "UPDATE batch_lane SET term = term + 1, worker = '', renewed = "+s.now()+" WHERE batch = $1 AND server = $2 AND term = $3",
+		lane.Batch, lane.Server, lane.Term)
 }

@@ -166,6 +166,9 @@ func runningNodes(g *graph.Graph, only []string) ([]*graph.Node, error) {
 // Prompt returns what the run would send.
 func (p *Plan) Prompt() *jsontree.Value { return p.resolved.Prompt }
 
+// Running returns the nodes that the run needs, with its values.
+func (p *Plan) Running() []*graph.Node { return p.running }
+
 // SpendRequest asks for leave to run paid nodes a number of times.
 func SpendRequest(paid []string, runs int) consent.Request {
 	question := "Run paid API nodes, which spend credits?"

@@ -76,8 +76,8 @@ func recorded(ctx context.Context, ws *workspace.Workspace, id string) (*entry, 
 	return e, err
 }
 
-// Find returns the run that has a job id, for a caller that knows it to be on this
-// session's server, or nil if there is none.
+// Find returns the run that has a job id, or nil if there is none. The job uses
+// this session, unless the run is on another server.
 func (s *Session) Find(ctx context.Context, workflow *Workflow, jobID string) (*Job, error) {
 	ledger, err := s.ws.Store(ctx)
 	if err != nil {
@@ -87,5 +87,12 @@ func (s *Session) Find(ctx context.Context, workflow *Workflow, jobID string) (*
 	if e == nil {
 		return nil, err
 	}
+	if e.Address != s.server.PublicURL() {
+		return reopen(ctx, s.ws, e, nil)
+	}
 	return &Job{entry: e, session: s}, nil
 }
+
+// Look compares the run with its server once. Unlike [Job.Refresh], it returns the
+// error of a server that does not answer.
+func (j *Job) Look(ctx context.Context) error { return j.look(ctx) }

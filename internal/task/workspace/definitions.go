@@ -10,6 +10,7 @@ import (
 
 	"comfysmith/internal/backend/catalogs"
 	"comfysmith/internal/backend/home"
+	"comfysmith/internal/backend/project"
 	"comfysmith/internal/base/fault"
 	"comfysmith/internal/workflow/catalog"
 	"comfysmith/internal/workflow/graph"
@@ -19,14 +20,7 @@ import (
 // one: the Catalog file if there is one, else the server's own, cached, else the
 // embedded signatures. What may reject a workflow uses [Workspace.WithDefinitions].
 func (w *Workspace) Definitions(ctx context.Context, serverID string) (*catalog.Catalog, error) {
-	if w.Catalog != "" {
-		return w.catalogFile()
-	}
-	keeper, err := w.catalogKeeper(serverID)
-	if err != nil {
-		return nil, err
-	}
-	return keeper.Get(ctx)
+	return w.definitionsSince(ctx, serverID, time.Time{})
 }
 
 // FreshDefinitions is [Workspace.Definitions] after asking the server anew. The
@@ -68,7 +62,11 @@ func (w *Workspace) WithGraph(ctx context.Context, loaded *Loaded, use func(*gra
 // ForgetDefinitions drops the cached copy after a change on the server, such as
 // an install or a restart.
 func (w *Workspace) ForgetDefinitions(serverID string) {
-	if keeper, err := w.catalogKeeper(serverID); err == nil {
+	server, err := w.ResolveServer(serverID)
+	if err != nil {
+		return
+	}
+	if keeper, err := w.catalogKeeper(server); err == nil {
 		keeper.Forget()
 	}
 }
@@ -77,15 +75,31 @@ func (w *Workspace) definitionsSince(ctx context.Context, serverID string, momen
 	if w.Catalog != "" {
 		return w.catalogFile()
 	}
-	keeper, err := w.catalogKeeper(serverID)
+	server, err := w.ResolveServer(serverID)
 	if err != nil {
 		return nil, err
 	}
-	return keeper.Since(ctx, moment)
+	return w.DefinitionsOf(ctx, server, moment)
 }
 
-func (w *Workspace) catalogKeeper(serverID string) (*catalogs.Keeper, error) {
-	client, err := w.Client(serverID)
+// DefinitionsOf is [Workspace.Definitions] for a resolved server. Unless since is
+// zero, the server is asked if that was not done after that moment.
+func (w *Workspace) DefinitionsOf(ctx context.Context, server *project.Server, since time.Time) (*catalog.Catalog, error) {
+	if w.Catalog != "" {
+		return w.catalogFile()
+	}
+	keeper, err := w.catalogKeeper(server)
+	if err != nil {
+		return nil, err
+	}
+	if since.IsZero() {
+		return keeper.Get(ctx)
+	}
+	return keeper.Since(ctx, since)
+}
+
+func (w *Workspace) catalogKeeper(server *project.Server) (*catalogs.Keeper, error) {
+	client, err := w.ClientOf(server)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"slices"
 	"sync"
 )
 
@@ -30,8 +31,9 @@ type Options struct {
 type Workspace struct {
 	Options
 
-	mu     sync.Mutex
-	opened map[string]*resource
+	mu      sync.Mutex
+	opened  map[string]*resource
+	closers []io.Closer // in the order of opening
 }
 
 type resource struct {
@@ -67,26 +69,32 @@ func Keep[T any](w *Workspace, key string, open func() (T, error)) (T, error) {
 		return value, nil
 	}
 	value, err := open()
-	if err == nil {
-		r.value = value
+	if err != nil {
+		return value, err
 	}
-	return value, err
+	r.value = value
+	if closer, ok := r.value.(io.Closer); ok {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.closers = append(w.closers, closer)
+	}
+	return value, nil
 }
 
-// Close releases what was opened.
+// Close releases what was opened, the latest first: it may need the rest to close.
 func (w *Workspace) Close() error {
-	w.mu.Lock()
-	opened := w.opened
-	w.opened = map[string]*resource{}
-	w.mu.Unlock()
-
 	var errs []error
-	for _, r := range opened {
-		r.mu.Lock()
-		if closer, ok := r.value.(io.Closer); ok {
+	for {
+		w.mu.Lock()
+		closers := w.closers
+		if w.closers = nil; len(closers) == 0 {
+			clear(w.opened)
+			w.mu.Unlock()
+			return errors.Join(errs...)
+		}
+		w.mu.Unlock()
+		for _, closer := range slices.Backward(closers) {
 			errs = append(errs, closer.Close())
 		}
-		r.mu.Unlock()
 	}
-	return errors.Join(errs...)
 }
