@@ -104,6 +104,9 @@ func (c *checker) value(in *graph.Input) {
 	node, spec, value := in.Node, in.Spec, graph.Unwrap(in.Value)
 	text := value.Brief(shown)
 	code := ValueFault(c.g.Catalog, node.Def, spec, in.Value)
+	if code == "" && c.linkAsText(in) {
+		code = MalformedLink
+	}
 	switch code {
 	case "":
 	case UnverifiedFile:
@@ -128,6 +131,24 @@ func (c *checker) value(in *graph.Input) {
 			p.Fix = "use true or false without quotes; ComfyUI takes any text for true"
 		}
 	}
+}
+
+// linkAsText reports whether a socket that would take any value holds a text that
+// was meant as a link: `["4", 0]`, or a node's id where no text will do or nothing
+// else reads that node.
+func (c *checker) linkAsText(in *graph.Input) bool {
+	if in.Spec.IsWidget() || !in.Node.Def.Builtin() || in.Value.Kind() != jsontree.String {
+		return false
+	}
+	if parsed, err := jsontree.ParseString(in.Value.Str()); err == nil && graph.AsLink(parsed) != nil {
+		return c.g.Node(graph.AsLink(parsed).Node) != nil
+	}
+	source := c.g.Node(in.Value.Str())
+	if source == nil || source == in.Node {
+		return false
+	}
+	wanted := c.wiring.Wants(in.Node, in.Spec)
+	return isModelPart(wanted) || isMedia(wanted) || len(c.g.Readers(source.ID)) == 0 && !mayBeOutput(c.g, source)
 }
 
 func rangeText(spec *catalog.Input) string {
@@ -211,16 +232,18 @@ func needsLink(class *catalog.Class, spec *catalog.Input) bool {
 		return false
 	}
 	for typ := range strings.SplitSeq(Accepted(spec), ",") {
-		switch typ {
-		case "MODEL", "CLIP", "VAE", "CONDITIONING", "LATENT", "CLIP_VISION", "CLIP_VISION_OUTPUT", "CONTROL_NET", "STYLE_MODEL",
-			"UPSCALE_MODEL", "GLIGEN", "MODEL_PATCH", "SAMPLER", "SIGMAS", "GUIDER", "NOISE":
-		case "IMAGE", "MASK", "AUDIO", "VIDEO":
-			if !class.Builtin() && !spec.Required {
-				return false
-			}
-		default:
+		if !isModelPart(typ) && (!isMedia(typ) || !class.Builtin() && !spec.Required) {
 			return false
 		}
 	}
 	return true
+}
+
+func isModelPart(typ string) bool {
+	return slices.Contains([]string{"MODEL", "CLIP", "VAE", "CONDITIONING", "LATENT", "CLIP_VISION", "CLIP_VISION_OUTPUT", "CONTROL_NET",
+		"STYLE_MODEL", "UPSCALE_MODEL", "GLIGEN", "MODEL_PATCH", "SAMPLER", "SIGMAS", "GUIDER", "NOISE"}, typ)
+}
+
+func isMedia(typ string) bool {
+	return typ == "IMAGE" || typ == "MASK" || typ == "AUDIO" || typ == "VIDEO"
 }

@@ -71,7 +71,9 @@ func (s *survey) unknownClass(node *graph.Node) *plan {
 		if s.fromPack(node) {
 			break
 		}
-		found := only(cat.Names(), func(class string) bool { return test.matches(class) && s.fits(node, cat.Class(class)) })
+		found := only(cat.Names(), func(class string) bool {
+			return test.matches(class) && (s.fits(node, cat.Class(class)) || sameInputs(node, cat.Class(class)))
+		})
 		if found = preferring(found, func(class string) bool { return complete(node, cat.Class(class)) }); len(found) == 1 && !s.lacksMost(node, cat.Class(found[0])) {
 			p.fix = replace(node, found[0], fmt.Sprintf("%q %s %s", name, test.why, found[0]))
 			break
@@ -94,6 +96,13 @@ func (s *survey) displayName(class string) string {
 // complete reports whether a node has every input that a class requires.
 func complete(node *graph.Node, class *catalog.Class) bool {
 	return !slices.ContainsFunc(class.Expand(node.Value), func(spec *catalog.Input) bool { return spec.Required && !check.Filled(node.Input(spec.Name)) })
+}
+
+// sameInputs reports whether a node has inputs, all that a class requires and none
+// that it lacks. With a near name that is proof, even if some link is at fault too.
+func sameInputs(node *graph.Node, class *catalog.Class) bool {
+	return class != nil && len(node.Inputs) > 0 && complete(node, class) &&
+		!slices.ContainsFunc(node.Inputs, func(in *graph.Input) bool { return check.Filled(in) && class.Input(in.Name) == nil })
 }
 
 // lacksMost reports whether a node is too unlike a class for a near name to be

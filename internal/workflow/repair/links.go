@@ -129,7 +129,7 @@ func (s *survey) deleted(at site, gone *graph.Link, picked *pick) bool {
 	}
 	leftOver := s.outputsWhere(s.below(at), func(link graph.Link) bool {
 		return link.Slot == 0 && s.idle(link) && !s.faulty[link.Node] && (gone != nil || s.wiring.Carries(link) == "CONDITIONING") &&
-			saversFor(s.wiring.Carries(link)) == nil && slices.ContainsFunc(s.g.Node(link.Node).Inputs, func(in *graph.Input) bool { return in.Link != nil })
+			(saversFor(s.wiring.Carries(link)) == nil || s.wiring.Carries(link) == "MASK") && s.isStep(link.Node)
 	})
 	return slices.ContainsFunc(leftOver, func(link graph.Link) bool { return !s.wanted(link) })
 }
@@ -264,12 +264,12 @@ func (s *survey) inlined(at site, why string) *plan {
 func (s *survey) redirected(at site, sources []graph.Link, why string) *plan {
 	picked := s.pickAmong(at, sources)
 	link, sameNode := s.oneSlot(at, only(sources, func(link graph.Link) bool { return link.Node == at.link.Node }))
-	idleElsewhere := picked != nil && s.idle(picked.link) && !s.faulty[picked.link.Node]
+	rival := picked != nil && s.unused(picked.link) && (!s.faulty[picked.link.Node] || s.isStep(picked.link.Node))
 	converter, carried := s.converted(at, *at.link, why), s.wiring.Carries(*at.link)
 	switch {
-	case sameNode && (s.unused(link) || !idleElsewhere):
+	case sameNode && (s.unused(link) || !rival):
 		return &plan{stage: linkStage, fix: at.connect(link, "%s; its output %d is the one that fits", why, link.Slot)}
-	case sameNode:
+	case sameNode && !s.twice(at, link) && !s.continues(picked.link, link):
 		return &plan{}
 	case picked != nil && s.unused(picked.link) && (s.idle(picked.link) || !s.idle(*at.link)):
 		p := s.fixFrom(at, picked, why)

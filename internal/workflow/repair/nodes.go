@@ -75,6 +75,9 @@ func (s *survey) inputsFor(class *catalog.Class, from graph.Link, reader *graph.
 			vaes := s.outputsWhere(nil, func(link graph.Link) bool { return s.wiring.Carries(link) == "VAE" && s.g.Node(link.Node) != reader })
 			vaes = preferring(vaes, s.idle)                                                // one that was loaded for this
 			vaes = preferring(vaes, func(link graph.Link) bool { return !s.unused(link) }) // or the one that the rest use
+			if model := s.g.Source(s.g.Node(from.Node).Input("model")); model != nil {     // or that of the sampler's checkpoint
+				vaes = preferring(vaes, func(link graph.Link) bool { return slices.Contains(s.g.Upstream(model), s.g.Node(link.Node)) })
+			}
 			if len(vaes) != 1 {
 				return nil
 			}

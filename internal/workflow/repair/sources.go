@@ -70,6 +70,7 @@ func (s *survey) pickAmong(at site, sources []graph.Link) *pick {
 		}
 	}
 	unused := preferring(only(sources, s.unused), s.idle)
+	unused = preferring(unused, func(link graph.Link) bool { return !s.spokenFor(link, at) })
 	unused = preferring(unused, func(link graph.Link) bool { return !s.faulty[link.Node] })
 	var p *pick
 	switch typ := s.wiring.Wants(at.node, at.spec); {
@@ -88,6 +89,24 @@ func (s *survey) pickAmong(at site, sources []graph.Link) *pick {
 // isEmpty reports whether a node makes a blank to start from.
 func isEmpty(node *graph.Node) bool { return strings.HasPrefix(node.Class, "Empty") }
 
+// isStep reports whether a node works on what others give it, as no loader does.
+func (s *survey) isStep(id string) bool {
+	return slices.ContainsFunc(s.g.Node(id).Inputs, func(in *graph.Input) bool { return s.g.Source(in) != nil })
+}
+
+// continues reports whether an output is worked out from another.
+func (s *survey) continues(later, earlier graph.Link) bool {
+	return later.Node != earlier.Node && slices.Contains(s.g.Upstream(s.g.Node(later.Node)), s.g.Node(earlier.Node))
+}
+
+// spokenFor reports whether another node than the site's is linked to a source's
+// node, and only misses the right output.
+func (s *survey) spokenFor(source graph.Link, at site) bool {
+	return slices.ContainsFunc(s.g.Readers(source.Node), func(in *graph.Input) bool {
+		return in.Node != at.node && in.Spec != nil && s.unsound[place{in.Node.ID, in.Name}] && s.wiring.Fits(source, in.Node, in.Spec)
+	})
+}
+
 // twice reports whether a source would only repeat itself at a site: the node has
 // it already, or it is saved in the same way by another.
 func (s *survey) twice(at site, source graph.Link) bool {
@@ -98,10 +117,14 @@ func (s *survey) twice(at site, source graph.Link) bool {
 
 // spare reports whether an unused output of a node that is in use may be unused on
 // purpose, as a checkpoint's VAE is beside a VAE loader. One that carries on the
-// work of all the other sources is not, nor is a node's first output or a mask.
+// work of all the other sources is not, nor is a node's first output or a mask. A
+// further number or text always is.
 func (s *survey) spare(unused graph.Link, sources []graph.Link) bool {
-	if unused.Slot == 0 || s.wiring.Carries(unused) == "MASK" {
+	switch carried := s.wiring.Carries(unused); {
+	case unused.Slot == 0 || carried == "MASK":
 		return false
+	case slices.Contains([]string{catalog.Int, catalog.Float, catalog.Boolean, catalog.String}, carried):
+		return true
 	}
 	above := s.g.Upstream(s.g.Node(unused.Node))
 	return slices.ContainsFunc(sources, func(other graph.Link) bool { return !slices.Contains(above, s.g.Node(other.Node)) })

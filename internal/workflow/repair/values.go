@@ -2,6 +2,7 @@ package repair
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 	"slices"
 	"strings"
@@ -32,11 +33,16 @@ func (s *survey) faultOf(at site, value *jsontree.Value) string {
 func limited(spec *catalog.Input, value *jsontree.Value) (limit *jsontree.Value, which string) {
 	switch check.Beyond(spec, value) {
 	case -1:
-		return spec.Min, "least"
+		limit, which = spec.Min, "least"
 	case 1:
-		return spec.Max, "most"
+		limit, which = spec.Max, "most"
+	default:
+		return nil, ""
 	}
-	return nil, ""
+	if nearest, _ := limit.Float(); check.Beyond(spec, limit) != 0 { // as a float, 2^63-1 is above itself
+		limit = jsontree.NewFloat(math.Nextafter(nearest, 0))
+	}
+	return limit, which
 }
 
 func (s *survey) outOfRange(at site) *plan {
