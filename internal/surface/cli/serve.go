@@ -16,20 +16,22 @@ import (
 	"comfysmith/internal/base/fault"
 	"comfysmith/internal/surface/copilot"
 	"comfysmith/internal/surface/httpapi"
+	"comfysmith/internal/surface/mcpserver"
 )
 
 type serveFlags struct {
 	listen            string
 	allow             []string
 	attached, openAPI bool
+	skillTools        bool
 }
 
 func (a *app) serveCommand() *cobra.Command {
 	var chosen serveFlags
 	command := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve the dashboard and the HTTP API",
-		Long: `Serve the dashboard and the HTTP API, which /openapi.json describes.
+		Short: "Serve the dashboard, the HTTP API and MCP",
+		Long: `Serve the dashboard, the HTTP API that /openapi.json describes, and MCP at /mcp.
 
 Open the link that is printed: it holds the token that approval, installs and
 settings need, and the browser remembers it. Off the loopback address, every
@@ -43,6 +45,7 @@ request needs the token. COMFYSMITH_TOKEN chooses it.`,
 	flags.StringVar(&chosen.listen, "listen", "127.0.0.1:"+cmp.Or(os.Getenv("OPENCLAW_UI_PORT"), "18189"), "the `address` to listen on")
 	flags.StringArrayVar(&chosen.allow, "allow", nil, "a `folder`, besides the project's, in which requests may name files")
 	flags.BoolVar(&chosen.attached, "attached", false, "log only warnings, and stop when standard input closes")
+	flags.BoolVar(&chosen.skillTools, "skill-tools", false, "over MCP, also offer each enabled skill as a tool of its own")
 	flags.BoolVar(&chosen.openAPI, "openapi", false, "print the OpenAPI document and stop")
 	return command
 }
@@ -80,12 +83,15 @@ func (a *app) serve(ctx context.Context, chosen serveFlags) error {
 	for pattern, handler := range copilot.Routes(ws) {
 		server.Mount(pattern, handler)
 	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	agents := mcpserver.New(ctx, ws, mcpserver.Options{SkillTools: chosen.skillTools, RequireToken: server.RequireToken})
+	defer agents.Close()
+	server.Mount("/mcp", agents.Handler())
 
 	if err := a.announce(listener.Addr().(*net.TCPAddr), token); err != nil {
 		return err
 	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	if chosen.attached {
 		go func() {
 			_, _ = io.Copy(io.Discard, a.stdin) // however it ends, the parent has gone

@@ -1,0 +1,129 @@
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"comfysmith/internal/task/agent"
+	"comfysmith/internal/task/browse"
+	"comfysmith/internal/task/deps"
+	"comfysmith/internal/task/find"
+	"comfysmith/internal/task/importer"
+	"comfysmith/internal/task/research"
+	"comfysmith/internal/task/skills"
+)
+
+const defaultTemplates = 10
+
+func (s *Server) addDiscoveryTools() {
+	add(s, tool{name: "skills", about: "List the saved workflows and their parameters. Start here: if one fits, run it as SERVER_ID/WORKFLOW_ID."}, skillsTool)
+	add(s, tool{name: "find", online: true, about: "Find the node that does something, among the built-in and installed nodes and the packs that could be installed."}, findTool)
+	add(s, tool{name: "node", about: "Give node classes' exact inputs, ranges, choices and outputs, as Class(input: TYPE min..max =default, optional?: <a|b>) -> (slot:TYPE). Without classes, list classes by name."}, nodeTool)
+	add(s, tool{name: "models", about: "List ComfyUI's model folders, or the files in one."}, modelsTool)
+	add(s, tool{name: "templates", about: "Search ComfyUI's ready-made workflows. import makes a skill of one."}, templatesTool)
+	add(s, tool{name: "deps", online: true, about: "List the node packs and model files that a workflow needs and ComfyUI lacks, and where to get them."}, depsTool)
+	add(s, tool{name: "research", online: true, about: "Find cited passages on a ComfyUI question, in node and template descriptions and in the community's Hivemind archive, which receives the query."}, researchTool)
+}
+
+// onServer is the argument of the tools that ask a server.
+type onServer struct {
+	Server string `json:"server,omitempty" jsonschema_description:"Server id, if not the default"`
+}
+
+type limited struct {
+	Limit int `json:"limit,omitempty"`
+}
+
+func skillsTool(ctx context.Context, c *call, a filtered) (any, error) {
+	listing, err := skills.List(ctx, c.ws, skills.ListRequest{})
+	if err != nil {
+		return nil, err
+	}
+	listing.Skills = slices.DeleteFunc(listing.Skills, func(s skills.Summary) bool {
+		return !s.Enabled || a.rejects(fmt.Sprintln(s.ID, s.Description, s.Tags))
+	})
+	return listing, nil
+}
+
+type findArguments struct {
+	Query  string `json:"query,omitempty" jsonschema_description:"What it should do, in plain words"`
+	Input  string `json:"input,omitempty" jsonschema_description:"A type that it takes, such as MASK"`
+	Output string `json:"output,omitempty" jsonschema_description:"A type that it gives"`
+	limited
+	onServer
+}
+
+func findTool(ctx context.Context, c *call, a findArguments) (any, error) {
+	return find.Find(ctx, c.ws, find.Request{Ask: a.Query, Input: a.Input, Output: a.Output, Limit: a.Limit, Server: a.Server, Plain: true, Progress: c.say})
+}
+
+type nodeArguments struct {
+	Classes []string `json:"classes,omitempty"`
+	Query   string   `json:"query,omitempty" jsonschema_description:"For the list: words of the name or category"`
+	onServer
+}
+
+func nodeTool(ctx context.Context, c *call, a nodeArguments) (any, error) {
+	lines := []string{}
+	if len(a.Classes) == 0 {
+		nodes, err := browse.Nodes(ctx, c.ws, browse.NodesRequest{Server: a.Server, Query: a.Query})
+		for _, n := range nodes {
+			lines = append(lines, fmt.Sprintf("%s (%s) in %s", n.Class, n.DisplayName, n.Category))
+		}
+		return map[string]any{"classes": lines}, err
+	}
+	var failure error // the classes that exist are still worth giving
+	for _, name := range a.Classes {
+		class, err := browse.NodeInfo(ctx, c.ws, browse.NodeRequest{Server: a.Server, Class: name})
+		if failure = cmp.Or(failure, err); err == nil {
+			lines = append(lines, agent.Describe(class))
+		}
+	}
+	return map[string]any{"classes": lines}, failure
+}
+
+type modelsArguments struct {
+	Folder string `json:"folder,omitempty" jsonschema_description:"Such as checkpoints or loras"`
+	filtered
+	onServer
+}
+
+func modelsTool(ctx context.Context, c *call, a modelsArguments) (any, error) {
+	list, err := browse.Models(ctx, c.ws, browse.ModelsRequest{Server: a.Server, Folder: a.Folder})
+	if err == nil {
+		list.Folders, list.Models = slices.DeleteFunc(list.Folders, a.rejects), slices.DeleteFunc(list.Models, a.rejects)
+	}
+	return list, err
+}
+
+type templatesArguments struct {
+	Query string `json:"query,omitempty"`
+	Free  bool   `json:"free,omitempty" jsonschema_description:"None with paid API nodes"`
+	limited
+	onServer
+}
+
+func templatesTool(ctx context.Context, c *call, a templatesArguments) (any, error) {
+	return importer.Templates(ctx, c.ws, importer.TemplatesRequest{Server: a.Server, Query: a.Query, Free: a.Free, Limit: cmp.Or(a.Limit, defaultTemplates)})
+}
+
+type depsArguments struct {
+	named
+	onServer
+}
+
+func depsTool(ctx context.Context, c *call, a depsArguments) (any, error) {
+	return deps.Check(ctx, c.ws, deps.CheckRequest{Workflow: a.Workflow, Server: a.Server})
+}
+
+type researchArguments struct {
+	Query string `json:"query"`
+	Local bool   `json:"local,omitempty" jsonschema_description:"Send nothing to Hivemind"`
+	limited
+}
+
+func researchTool(ctx context.Context, c *call, a researchArguments) (any, error) {
+	return research.Search(ctx, c.ws, research.Request{Query: a.Query, Local: a.Local, Limit: a.Limit})
+}

@@ -1,0 +1,144 @@
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/task/browse"
+	"comfysmith/internal/task/run"
+)
+
+const (
+	recentRuns = 5
+	// cancelLimit is how long a withdrawn call tries to stop its run.
+	cancelLimit = 10 * time.Second
+)
+
+func (s *Server) addRunTools() {
+	add(s, tool{name: "run", effect: adds, about: "Check a workflow, run it on ComfyUI and download its outputs: gives their paths and small previews. " +
+		"The person is asked before paid nodes run. If it has not ended, call status; never run it again. Cancelling this call stops the run."}, runTool)
+	add(s, tool{name: "status", about: "Say how a run or a batch stands, and give its outputs once it has ended. Without an id: whether ComfyUI is up, its memory, and the latest runs."}, statusTool)
+	add(s, tool{name: "cancel", effect: replaces, about: "Stop one run or batch, and no other."}, cancelTool)
+}
+
+// keyed is the argument that makes a repeated call safe.
+type keyed struct {
+	JobID string `json:"job_id,omitempty" jsonschema_description:"A new unique key for each request of the person's. A repeated call with it finds the first and generates nothing"`
+}
+
+type runArguments struct {
+	named
+	Args *jsontree.Value `json:"args,omitempty" jsonschema_description:"Values by parameter name (see show) or by NODE.input. The path of a local picture, sound or video is uploaded. Give seeds above 2^53 as strings"`
+	keyed
+	waiting
+	Only      []string `json:"only,omitempty" jsonschema_description:"Only these output nodes"`
+	OutputDir string   `json:"output_dir,omitempty"`
+	onServer
+}
+
+func runTool(ctx context.Context, c *call, a runArguments) (any, error) {
+	var args string
+	if a.Args != nil {
+		args = a.Args.String()
+	}
+	request := run.Request{
+		Workflow: a.Workflow, Server: a.Server, Args: a.Args, Only: a.Only, JobID: a.JobID, OutputDir: a.OutputDir,
+		TimeoutSeconds: a.limit().Seconds(), Progress: c.follow,
+		Consent: c.consent(slices.Concat([]string{"run", a.Workflow}, flag("--args", args), flag("--job-id", a.JobID), flag("--server", a.Server), flag("--only", strings.Join(a.Only, ",")))...),
+	}
+	start := run.Run
+	if a.limit() == 0 {
+		start = run.Submit
+	}
+	result, err := start(ctx, c.ws, request)
+	if id := leftRunning(err); id != "" && cancelled(ctx) {
+		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelLimit)
+		defer stop()
+		return run.Cancel(ctx, c.ws, run.CancelRequest{ID: id})
+	}
+	return c.outcome(ctx, result, err)
+}
+
+// leftRunning returns the prompt id of a run whose wait was cut short.
+func leftRunning(err error) string {
+	if !fault.Has(err, run.Timeout) && !fault.Has(err, fault.Interrupted) {
+		return ""
+	}
+	details, _ := fault.From(err).Details.(map[string]any)
+	id, _ := details["prompt_id"].(string)
+	return id
+}
+
+// A ran is a run as agents get it.
+type ran struct {
+	*run.Result
+	Next string `json:"next,omitempty"`
+}
+
+// outcome presents a run. One that goes on is no failure, since a model would try again.
+func (c *call) outcome(ctx context.Context, result *run.Result, err error) (any, error) {
+	if id := leftRunning(err); id != "" {
+		result, err = run.Status(ctx, c.ws, run.StatusRequest{ID: id})
+	}
+	if err != nil {
+		return nil, err
+	}
+	reply := ran{Result: result}
+	if !result.Status.Ended() {
+		reply.Next = fmt.Sprintf("it is still under way: do not run it again; call status with the id %s", result.PromptID)
+	}
+	for _, output := range result.Outputs {
+		c.previewFile(output.LocalPath)
+	}
+	return reply, result.Err()
+}
+
+func (c *call) follow(event run.Event) {
+	switch event.Event {
+	case run.EventQueued, run.EventRunning, run.EventWarning:
+		c.say(cmp.Or(event.Message, event.Event))
+	case run.EventNodeExecuting:
+		c.say(fmt.Sprintf("node %d of %d: %s", event.NodesDone+1, max(event.NodesTotal, event.NodesDone+1), event.NodeDisplay))
+	case run.EventProgress:
+		c.say(fmt.Sprintf("%s: step %s of %s", event.NodeDisplay, event.Value.Text(), event.Max.Text()))
+	}
+}
+
+type statusArguments struct {
+	ID string `json:"id,omitempty" jsonschema_description:"job_id, prompt_id or batch_id"`
+	waiting
+}
+
+func statusTool(ctx context.Context, c *call, a statusArguments) (any, error) {
+	if a.ID == "" {
+		return overview(ctx, c)
+	}
+	result, err := run.Status(ctx, c.ws, run.StatusRequest{ID: a.ID, Wait: a.limit() > 0, TimeoutSeconds: a.limit().Seconds(), Progress: c.follow})
+	return c.outcome(ctx, result, err)
+}
+
+func overview(ctx context.Context, c *call) (any, error) {
+	state, err := browse.Status(ctx, c.ws, browse.Request{})
+	if err != nil {
+		return nil, err
+	}
+	page, err := run.History(ctx, c.ws, run.HistoryRequest{ThisProject: true, Limit: recentRuns})
+	if err != nil {
+		return nil, err
+	}
+	return map[string]any{"server": state, "runs": page.Runs}, nil
+}
+
+type cancelArguments struct {
+	ID string `json:"id" jsonschema_description:"job_id, prompt_id or batch_id"`
+}
+
+func cancelTool(ctx context.Context, c *call, a cancelArguments) (any, error) {
+	return run.Cancel(ctx, c.ws, run.CancelRequest{ID: a.ID})
+}

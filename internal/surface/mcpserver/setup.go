@@ -1,0 +1,68 @@
+package mcpserver
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/task/browse"
+	"comfysmith/internal/task/deps"
+	"comfysmith/internal/task/lifecycle"
+)
+
+const logLines = 60
+
+func (s *Server) addSetupTools() {
+	add(s, tool{name: "install", effect: adds, online: true, about: "Install the packs and models that a workflow lacks, or named packs. The person is shown the list and asked; you cannot approve for them."}, installTool)
+	add(s, tool{name: "server", effect: replaces, about: "Start, stop or restart ComfyUI, or read the end of its log. It is never stopped while it has jobs."}, serverTool)
+}
+
+type installArguments struct {
+	Workflow string   `json:"workflow,omitempty" jsonschema_description:"Install all that deps lists for it"`
+	Packs    []string `json:"packs,omitempty" jsonschema_description:"Repository URLs or registry ids, as find gives them"`
+	onServer
+}
+
+func installTool(ctx context.Context, c *call, a installArguments) (any, error) {
+	command := []string{"deps", "install"}
+	if a.Workflow != "" {
+		command = append(command, a.Workflow, "--all")
+	}
+	if packs, err := jsontree.From(a.Packs); err == nil && len(a.Packs) > 0 {
+		command = append(command, "--repos", packs.String())
+	}
+	return deps.Install(ctx, c.ws, deps.InstallRequest{
+		Workflow: a.Workflow, All: a.Workflow != "", Packs: a.Packs, Server: a.Server,
+		Consent: c.consent(slices.Concat(command, flag("--server", a.Server))...),
+		Progress: func(event deps.Event) {
+			if event.Total > 0 {
+				event.Message = fmt.Sprintf("%d%%", event.Done*100/event.Total)
+			}
+			c.say(strings.TrimSpace(fmt.Sprintln(event.Event, event.Name(), event.Message)))
+		},
+	})
+}
+
+type serverArguments struct {
+	Action string `json:"action" jsonschema:"enum=start,enum=stop,enum=restart,enum=logs"`
+	onServer
+}
+
+func serverTool(ctx context.Context, c *call, a serverArguments) (any, error) {
+	if a.Action == "logs" {
+		return browse.Logs(ctx, c.ws, browse.LogsRequest{Server: a.Server, Lines: logLines})
+	}
+	if err := c.requireToken("starting and stopping ComfyUI"); err != nil {
+		return nil, err
+	}
+	act := lifecycle.Start
+	switch a.Action {
+	case "stop":
+		act = lifecycle.Stop
+	case "restart":
+		act = lifecycle.Restart
+	}
+	return act(ctx, c.ws, lifecycle.Request{Server: a.Server, Progress: c.say})
+}
