@@ -12,6 +12,7 @@ interface ComfyWorkflow {
 }
 
 interface ComfyNode {
+  title: string;
   pos: number[];
   size: number[];
 }

@@ -9,11 +9,19 @@ const tokenKey = "comfysmith.token";
 export class Fault extends Error {
   /** @param {Go<"fault.Error">} fault */
   constructor({ code, message, hint, details }) {
-    super(message);
+    super(withoutUploadFolder(message));
     this.code = code;
     this.hint = hint;
     this.details = details;
   }
+}
+
+/**
+ * A text in which each uploaded file has the name that the person knows it by.
+ * @param {string} text
+ */
+export function withoutUploadFolder(text) {
+  return text.replace(/(?:[A-Z]:)?[/\\][^"\n:]*?[/\\]uploads[/\\]\w{24}[/\\]/g, "");
 }
 
 /** @param {string} path */

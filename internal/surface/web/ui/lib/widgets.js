@@ -62,7 +62,11 @@ export function form(fields, label, action, { icon: name, others } = {}) {
   element.onsubmit = (event) => {
     event.preventDefault();
     fill(problem);
-    busy(submit, action).catch((error) => abandoned(error) || fill(problem, failure(error)));
+    busy(submit, action).catch((error) => {
+      if (abandoned(error)) return;
+      fill(problem, failure(error));
+      problem.scrollIntoView({ block: "center" });
+    });
   };
   element.onkeydown = (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) element.requestSubmit();
@@ -130,13 +134,31 @@ export function notice(tone, title, ...content) {
 }
 
 /**
- * Explains an error, with the server's hint on what to do.
+ * A sentence of the server's, in which a command stands between backticks.
+ * @param {string} text
+ */
+export function worded(text) {
+  return sentence(text).split(/`([^`]+)`/).map((part, i) => (i % 2 ? h("code", null, part) : part));
+}
+
+/**
+ * What to do about a fault. Some of the server's hints name flags, which a page has none of.
+ * @param {Fault} fault
+ */
+function advice({ code, hint, details }) {
+  if (code === "SUBMIT_FAILED" && Array.isArray(details)) return "The skill's Graph tab shows each problem, and can fix most.";
+  if (code === "NEEDS_MODEL") return "Set one up in the settings.";
+  return code.endsWith("BUSY") && hint?.includes("--force") ? "Wait for its jobs, or cancel them under Servers." : hint;
+}
+
+/**
+ * Explains an error, with a hint on what to do.
  * @param {unknown} error
  * @param {Child} [action]
  */
 export function failure(error, action) {
-  const hint = error instanceof Fault && error.hint;
-  return notice("bad", sentence(error instanceof Error ? error.message : String(error)), hint && h("p", null, sentence(hint)), action);
+  const hint = error instanceof Fault && advice(error);
+  return notice("bad", worded(error instanceof Error ? error.message : String(error)), hint && h("p", null, worded(hint)), action);
 }
 
 /**
@@ -237,5 +259,5 @@ export function facts(pairs) {
 
 /** @param {string[] | undefined | null} texts */
 export function warnings(texts) {
-  return texts?.map((text) => notice("warn", null, h("p", null, sentence(text))));
+  return texts?.map((text) => notice("warn", null, h("p", null, worded(text))));
 }

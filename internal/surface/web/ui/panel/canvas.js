@@ -55,7 +55,7 @@ export class Canvas {
   /** @param {Snapshot} earlier */
   #expect(earlier) {
     if (fingerprint(earlier) === fingerprint(this.snapshot())) return;
-    throw new Fault({ code: "CANVAS_CHANGED", message: "The canvas has changed since this was worked out", hint: "Applying it would undo your edits, so nothing was changed." });
+    throw new Fault({ code: "CANVAS_CHANGED", message: "The canvas has changed since this was worked out", hint: "Going on would undo your edits, so nothing was changed." });
   }
 
   /** Has the editor's undo take note of the canvas. */
@@ -63,6 +63,14 @@ export class Canvas {
     const tracker = this.#open.changeTracker;
     (tracker.captureCanvasState ?? tracker.checkState).call(tracker);
     return tracker;
+  }
+
+  /**
+   * A node's title; for one inside a subgraph, the subgraph's.
+   * @param {string} id
+   */
+  title(id) {
+    return this.#app.graph.getNodeById(id.split(":")[0])?.title;
   }
 
   /**

@@ -2,11 +2,13 @@
 // the canvas until the person has read the list and pressed Apply.
 import { Fault } from "../lib/api.js";
 import { fill, h, nodes, outside } from "../lib/dom.js";
+import { count } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
 import { markdown } from "../lib/markdown.js";
 import { dialog, toast } from "../lib/overlay.js";
 import { act } from "../lib/trust.js";
-import { button, empty, failure, field, form, notice, waiting, warnings } from "../lib/widgets.js";
-import { changeList, problemList } from "../views/changes.js";
+import { button, empty, failure, field, form, waiting, warnings } from "../lib/widgets.js";
+import { changeList } from "../views/changes.js";
 import { importSkill } from "../views/import.js";
 import { repair } from "../views/repair.js";
 import { modelSettings } from "../views/settings.js";
@@ -21,8 +23,8 @@ const stages = { classify: "Reading…", research: "Looking it up…", implement
  * @param {(wanted: string) => void} forge opens forge with a description
  */
 export function chat(canvas, forge) {
-  const box = h("textarea", { ariaLabel: "Ask about this workflow", placeholder: "Ask about this workflow, or say what to change", required: true });
-  const examples = ["What does this workflow do?", "Set the steps to 30", "Add a LoRA"].map((text) => button(text, () => ask(text), { kind: "small" }));
+  const box = h("textarea", { ariaLabel: "Ask about this workflow", placeholder: "Ask about this workflow, or say what to change" });
+  const examples = ["What does this workflow do?", "Set the steps to 30", "Upscale the result 2x"].map((text) => button(text, () => ask(text), { kind: "small" }));
   const welcome = empty("skills", "Ask, edit or fix", "You see every change before it touches the canvas.", h("div.suggestions", null, examples));
   const turns = h("div.turns.stack", { role: "log" }, welcome);
 
@@ -46,16 +48,13 @@ export function chat(canvas, forge) {
 
   function fix() {
     const from = canvas.snapshot();
-    addTurn("Fix this workflow", repair({ workflow: from.workflow }, {
-      reveal: (id) => canvas.reveal(id),
-      apply: (workflow) => applyButton(canvas, from, workflow, "Before the repair", fix),
-    }));
+    addTurn("Fix this workflow", repair({ workflow: from.workflow }, canvas, (workflow) => applyButton(canvas, from, workflow, "Before the repair", fix)));
   }
 
   const composer = form(box, "Send", () => {
     if (box.value.trim()) ask(box.value.trim());
     box.value = "";
-  }, { icon: "send", others: [button("Fix", fix, { icon: "fix" }), button("Save as a skill", () => void saveSkill(canvas), { kind: "quiet square", icon: "download" })] });
+  }, { icon: "send", others: [button("Fix", fix, { icon: "fix" }), button("Save as a skill", () => void saveSkill(canvas), { kind: "square", icon: "save" })] });
   box.onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
@@ -83,16 +82,15 @@ async function answerInto(answer, query, { canvas, ask, forge }) {
     else fill(status, event.text ?? stages[event.stage]);
   };
   try {
-    const result = await act("ask", { query, workflow: from.workflow.nodes.length ? from.workflow : undefined }, { onProgress, signal: stop.signal });
+    const workflow = from.workflow.nodes.length ? from.workflow : undefined;
+    const result = await act("ask", { query, workflow, unlisted: true }, { onProgress, signal: stop.signal });
     const edited = result.state.edited_graph;
     const wanted = result.missing_node;
-    /** @param {string} id */
-    const reveal = (id) => canvas.reveal(id);
     fill(answer, markdown(result.state.reply), warnings(result.warnings));
     answer.append(...nodes([
       edited !== undefined && h("div.card.stack.tight", null,
-        changeList(result.changes, reveal),
-        problemList(result.problems.filter(({ severity }) => severity === "error"), reveal),
+        h("h3", null, count(result.changes.length, "change")),
+        changeList(result.changes, canvas),
         applyButton(canvas, from, edited, `Before “${query.slice(0, 200)}”`, () => ask(query))),
       result.questions?.map(({ question, options }) => h("div.row", null,
         options?.map((option) => button(option, () => ask(`${query}\n${question} ${option}`), { kind: "small" })))),
@@ -117,13 +115,22 @@ function applyButton(canvas, from, workflow, description, again) {
   const apply = async () => {
     try {
       await canvas.replace(from, workflow, description);
-      fill(place, notice("good", "Applied", h("small", null, "Versions has the canvas as it was.")));
+      const applied = canvas.snapshot();
+      const undo = async () => {
+        await canvas.replace(applied, from.workflow, "Before undoing a change");
+        from = canvas.snapshot();
+        offer();
+      };
+      fill(place, h("span.grow.row.tight.mark.good", null, icon("check"), "Applied"), button("Undo", undo, { kind: "small", icon: "again" }));
+      place.querySelector("button")?.focus();
     } catch (error) {
       if (!(error instanceof Fault && error.code === "CANVAS_CHANGED")) throw error;
       fill(place, failure(error, button("Work it out again", again, { kind: "small", icon: "again" })));
     }
   };
-  const place = h("div", null, h("div.actions", null, button("Apply", apply, { kind: "primary", icon: "check" })));
+  const place = h("div.actions");
+  const offer = () => fill(place, button("Apply", apply, { kind: "primary", icon: "check" }));
+  offer();
   return place;
 }
 

@@ -1,3 +1,91 @@
-export function batchesView() {
-  return null;
+// Batches: the list of them, and one with its progress and grid.
+import { call } from "../lib/api.js";
+import { fill, h, whileShown } from "../lib/dom.js";
+import { ago, count, duration, sentence } from "../lib/format.js";
+import { stringify } from "../lib/json.js";
+import { confirm } from "../lib/overlay.js";
+import { place } from "../lib/place.js";
+import { act } from "../lib/trust.js";
+import { badge, button, empty, facts, heading, keepingFocus, loaded, notice, warnings } from "../lib/widgets.js";
+import { itemGrid } from "./batch-grid.js";
+
+/** @typedef {Go<"batch.Result">} Batch */
+
+/** @param {Batch} batch */
+const busy = ({ status }) => status === "running" || status === "cancelling";
+
+/** @param {Batch} batch */
+const done = ({ total, pending, active }) => total - pending - active;
+
+/** @param {Batch} batch */
+function batchBadge({ status, failed, lost }) {
+  if (status === "finished") return failed + lost ? badge("bad", `${failed + lost} failed`) : badge("good", "Done");
+  return badge(status === "running" ? "info" : status === "paused" ? "warn" : "", sentence(status));
+}
+
+/** @param {Batch} batch */
+function summary({ total, sweeps = [], created = "" }) {
+  return [count(total, "run"), sweeps.map(({ name }) => name).join(" × "), ago(created)].filter(Boolean).join(" · ");
+}
+
+/** @param {string} [id] */
+export function batchesView(id) {
+  if (id) return batchView(id);
+  return [heading("Batches", "One skill, run for each row of a table or each value of a sweep."), loaded(async (reload) => {
+    const { batches } = await call("batches/list", { limit: 50 });
+    if (!batches?.length) {
+      return empty("batches", "No batches yet", "Fill in a skill's form and press Batch, to compare seeds or settings side by side.",
+        h("a.button", { href: place("skills") }, "Choose a skill"));
+    }
+    const list = h("ul.list", null, batches.map((batch) => h("li.linked", null,
+      h("div.grow", null, h("a.name", { href: place("batches", batch.batch_id) }, batch.workflow), h("small.clip", null, summary(batch))),
+      busy(batch) && h("small", null, `${done(batch)} of ${batch.total}`), batchBadge(batch))));
+    if (batches.some(busy)) whileShown(list, 2000, reload);
+    return h("div.card.flush", null, list);
+  })];
+}
+
+/** @param {string} id */
+function batchView(id) {
+  return loaded(async () => {
+    let batch = await call("batches/status", { id });
+    const grid = await itemGrid(batch);
+    const top = h("div.stack");
+    const refresh = async () => {
+      const latest = await call("batches/status", { id });
+      if (stringify(latest) === stringify(batch)) return;
+      await grid.refresh();
+      batch = latest;
+      draw();
+    };
+    const draw = () => keepingFocus(top, () => fill(top, progress(batch, refresh)));
+    draw();
+    whileShown(top, 1000, () => refresh().catch(() => {})); // it stays as it was until the server is back
+    return [top, grid.element, h("details", null, h("summary", null, "Files"),
+      facts([["Folder", batch.dir], ["Results", batch.csv_path], ["Contact sheet", batch.sheet_path], ["Grid", batch.grid_path]]))];
+  });
+}
+
+/**
+ * @param {Batch} batch
+ * @param {() => Promise<void>} refresh
+ */
+function progress(batch, refresh) {
+  const { batch_id: id, status, total, failed, lost, reason, seconds_left: left } = batch;
+  /** @param {RequestOf<"batches/resume">} how */
+  const resume = (how) => act("batches/resume", { id, no_wait: true, ...how }).then(refresh);
+  const retryLost = async () =>
+    (await confirm("Run the lost ones again?", h("p", null, "They may have run already: their server cannot say."), "Run again")) && resume({ retry_lost: true });
+  return [
+    heading(h("span.row", null, batch.workflow, batchBadge(batch)), summary(batch),
+      status === "running" && button("Cancel", () => act("batches/cancel", { id }).then(refresh)),
+      (status === "paused" || status === "cancelled") && button("Resume", () => resume({}), { kind: "primary", icon: "play" }),
+      !busy(batch) && failed > 0 && button("Retry the failed ones", () => resume({ retry_failed: true }), { icon: "again" }),
+      !busy(batch) && lost > 0 && button("Retry the lost ones", retryLost, { icon: "again" })),
+    status !== "finished" && h("div.stack.tight", null,
+      h("progress", { max: total, value: done(batch), ariaLabel: "Progress" }),
+      h("small", { role: "status" }, [`${done(batch)} of ${total}`, failed && `${failed} failed`, left && `about ${duration(left * 1000)} left`].filter(Boolean).join(" · "))),
+    reason && notice("warn", sentence(reason)),
+    warnings([...(batch.warnings ?? []), ...(batch.servers ?? []).flatMap(({ id: server, trouble }) => (trouble ? `${server}: ${trouble}` : []))]),
+  ];
 }

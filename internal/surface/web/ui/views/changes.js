@@ -2,18 +2,24 @@
 import { h } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { asText } from "../lib/json.js";
-
-/** @typedef {(node: string) => void} Reveal shows a node where it is drawn */
+import { asText, stringify } from "../lib/json.js";
 
 /**
- * @param {string} name
- * @param {string} id
- * @param {Reveal} [reveal]
+ * Where the workflow is drawn: ComfyUI's canvas, or the dashboard's picture.
+ * @typedef {object} Drawing
+ * @property {(node: string) => string | undefined} title undefined if the node is not drawn
+ * @property {(node: string) => void} reveal
  */
-function nodeName(name, id, reveal) {
-  const label = `${name} #${id}`;
-  return reveal ? h("button.node", { type: "button", title: "Show this node", onclick: () => reveal(id) }, label) : h("strong", null, label);
+
+/**
+ * @param {Drawing} drawing
+ * @param {string} id
+ * @param {string} [type] stands in for the title of a node that is not drawn
+ */
+export function nodeName(drawing, id, type = "Node") {
+  const title = drawing.title(id);
+  if (title === undefined) return h("strong", null, `${type} #${id}`);
+  return h("button.node", { type: "button", title: "Show this node", onclick: () => drawing.reveal(id) }, `${title} #${id}`);
 }
 
 /**
@@ -26,27 +32,33 @@ export function valueText(value) {
   return asText(value?.__value__ ?? value) || "empty";
 }
 
+/** @param {Go<"edit.Change">} change */
+function difference({ input, before, after }) {
+  const show = valueText(before) === valueText(after) ? stringify : valueText; // as from "false" to false
+  return [input && `${input} `, h("del", null, show(before)), " → ", h("ins", null, show(after))];
+}
+
 /**
  * @param {Go<"edit.Change">[]} changes
- * @param {Reveal} [reveal]
+ * @param {Drawing} drawing
  */
-export function changeList(changes, reveal) {
-  return h("ul.list.changes", null, changes.map(({ kind, node, class: type, input, before, after, reason }) => {
+export function changeList(changes, drawing) {
+  return h("ul.list.changes", null, changes.map((change) => {
+    const { kind, node, class: type, after, reason } = change;
     const what = kind === "add" ? ["added", Object.entries(after ?? {}).map(([name, value]) => h("small", null, `${name}: ${valueText(value)}`))]
-      : kind === "remove" ? "removed"
-        : [input && `${input} `, h("del", null, valueText(before)), " → ", h("ins", null, valueText(after))];
+      : kind === "remove" ? "removed" : difference(change);
     return h(`li.mark.${kind === "add" ? "good" : kind === "remove" ? "bad" : "info"}`, null,
       icon(kind === "add" ? "plus" : kind === "remove" ? "trash" : "edit"),
-      h("div.grow", null, nodeName(type, node, kind === "add" ? undefined : reveal), h("div", null, what), reason && h("small", null, sentence(reason))));
+      h("div.grow", null, nodeName(drawing, node, type), h("div", null, what), reason && h("small", null, sentence(reason))));
   }));
 }
 
 /**
  * @param {Go<"check.Problem">[]} problems
- * @param {Reveal} [reveal]
+ * @param {Drawing} drawing
  */
-export function problemList(problems, reveal) {
-  return h("ul.list", null, problems.map(({ severity, node, message, fix }) => h(`li.mark.${severity === "error" ? "bad" : severity === "warning" ? "warn" : "info"}`, null,
-    icon(severity === "error" || severity === "warning" ? "alert" : "info"),
-    h("div.grow", null, node && nodeName("Node", node, reveal), h("div", null, sentence(message)), fix && h("small", null, sentence(fix))))));
+export function problemList(problems, drawing) {
+  return h("ul.list", null, problems.map(({ severity, node, message, fix }) => h(`li.mark.${severity === "error" ? "bad" : "warn"}`, null,
+    icon("alert"),
+    h("div.grow", null, node && nodeName(drawing, node), h("div", null, sentence(message)), fix && h("small", null, sentence(fix))))));
 }

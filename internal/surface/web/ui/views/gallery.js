@@ -46,7 +46,7 @@ export function gallery(filter) {
  * @param {(run: Run) => void} onRepeat
  */
 function tile(run, onRepeat) {
-  const element = h("button.tile", { type: "button", onclick: () => showRun(run, onRepeat) });
+  const element = h("button.tile", { type: "button", onclick: () => showRun(run, element, onRepeat) });
   const draw = () => {
     const files = run.outputs?.length ?? 0;
     element.ariaLabel = `${run.workflow_id || "Workflow"}, ${ago(run.timestamp ?? "")}`;
@@ -66,11 +66,12 @@ function tile(run, onRepeat) {
 }
 
 /**
- * Shows one run in full, with a way to run it again.
+ * Shows one run in full, with ways to run it again and to go on to its neighbours.
  * @param {Run} run
+ * @param {HTMLElement} from its tile
  * @param {(run: Run) => void} [onRepeat] gets each new run
  */
-export function showRun(run, onRepeat) {
+export function showRun(run, from, onRepeat) {
   const made = h("div.stack");
   const about = h("div.stack");
   const again = async () => {
@@ -90,8 +91,23 @@ export function showRun(run, onRepeat) {
   };
   draw();
   const skill = run.skill_id;
-  return dialog(run.workflow_id || "Run", () => h("div.viewer", null, made, h("div.stack", null, about, h("div.row", null,
-    button("Run again", again, { kind: "primary", icon: "again" }),
-    skill && button("Change and run", () => go("skills", ...skill.split("/"), "run", run.prompt_id), { icon: "edit" }),
-  ))), "wide");
+  return dialog(run.workflow_id || "Run", (close) => {
+    const tiles = /** @type {HTMLElement[]} */ ([...document.querySelectorAll(".tile:enabled")]);
+    /** @type {(label: string, sign: "back" | "next", to: HTMLElement | undefined) => HTMLElement} */
+    const step = (label, sign, to) => button(label, () => {
+      close();
+      to?.focus();
+      to?.click();
+    }, { kind: "quiet square", icon: sign, disabled: !to });
+    const steps = { ArrowLeft: step("Previous", "back", tiles[tiles.indexOf(from) - 1]), ArrowRight: step("Next", "next", tiles[tiles.indexOf(from) + 1]) };
+    /** @param {KeyboardEvent} event */
+    const onkeydown = ({ key, target }) => {
+      if ((key === "ArrowLeft" || key === "ArrowRight") && !(target instanceof HTMLMediaElement)) steps[key].click();
+    };
+    return h("div.viewer", { tabIndex: -1, autofocus: true, onkeydown }, made, h("div.stack", null, about,
+      h("div.stack.tight", null,
+        button("Run again", again, { kind: "primary", icon: "again" }),
+        skill && button("Change and run", () => go("skills", ...skill.split("/"), "run", run.prompt_id), { icon: "edit" })),
+      h("div.actions", null, Object.values(steps))));
+  }, "wide");
 }

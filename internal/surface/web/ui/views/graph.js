@@ -18,8 +18,9 @@ export function graphTab({ id, server_id: server, workflow_id: name }, reload) {
   return loaded(async () => {
     const graph = await call("workflows/graph", { file: id });
     const errors = graph.problems.filter(({ severity }) => severity === "error").length;
+    const doubts = graph.problems.length - errors;
     const detail = h("div.card.stack.tight", null, h("p.dim", null, "Choose a node to see its values."));
-    const { element, reveal } = picture(graph, (node) => fill(detail,
+    const drawing = picture(graph, (node) => fill(detail,
       h("div", null, h("h3", null, node.title), h("small", null, `${node.class} #${node.id}${node.mode === "active" ? "" : `, ${node.mode}`}`)),
       facts(node.inputs.map((input) => [input.name, valueText(input.from ?? input.value)]))));
 
@@ -30,17 +31,16 @@ export function graphTab({ id, server_id: server, workflow_id: name }, reload) {
       await reload();
     };
     /** @type {() => void} */
-    const fix = () => fill(findings, repair({ file: id, server }, {
-      reveal, apply: (workflow) => h("div.actions", null, button("Apply", () => save(workflow), { kind: "primary", icon: "check" })),
-    }));
+    const fix = () => fill(findings, repair({ file: id, server }, drawing,
+      (workflow) => h("div.actions", null, button("Apply", () => save(workflow), { kind: "primary", icon: "check" }))));
     const findings = h("div.stack.tight", null,
       graph.problems.length === 0 ? notice("good", "No problems", h("p", null, "ComfyUI will take this workflow as it is."))
         : h("div.card.stack.tight", null,
-          h("div.row", null, h("h3.grow", null, errors ? count(errors, "problem") : "Worth a look"), errors > 0 && button("Fix", fix, { kind: "primary", icon: "fix" })),
-          problemList(graph.problems, reveal)));
+          h("div.row", null, h("h3.grow", null, [errors && count(errors, "problem"), doubts && count(doubts, "warning")].filter(Boolean).join(", ")), button("Fix", fix, { kind: "primary", icon: "fix" })),
+          problemList(graph.problems, drawing)));
 
     const saveFile = async () => download(`${name}.json`, stringify((await call("workflows/convert", { file: id, to: "editor" })).workflow, 2));
-    return [element, h("div.columns", null, findings, h("div.stack.tight", null, detail,
+    return [drawing.element, h("div.columns", null, findings, h("div.stack.tight", null, detail,
       h("div.actions", null, button("Download for ComfyUI", saveFile, { kind: "quiet small", icon: "download" }))))];
   });
 }

@@ -3,10 +3,10 @@ import { call, Fault, upload } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { bytes, count, sentence } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { confirm, dialog, toast } from "../lib/overlay.js";
+import { closeDialogs, confirm, dialog, toast } from "../lib/overlay.js";
 import { go } from "../lib/place.js";
 import { act } from "../lib/trust.js";
-import { abandoned, badge, button, dropZone, empty, field, form, loaded, select, tick, waiting } from "../lib/widgets.js";
+import { abandoned, badge, button, dropZone, empty, field, form, loaded, select, tick, waiting, worded } from "../lib/widgets.js";
 
 /** @typedef {{name: string, error?: string, notes?: string[]}} Outcome */
 
@@ -45,14 +45,15 @@ async function serverChoice() {
 }
 
 /** @param {File[]} files */
-export function importFiles(files) {
-  return dialog(files.length === 1 ? `Import ${files[0].name}` : `Import ${count(files.length, "file")}`, (close) => loaded(async () => {
+export async function importFiles(files) {
+  /** @type {Go<"importer.Result"> | undefined} */
+  let last;
+  await dialog(files.length === 1 ? `Import ${files[0].name}` : `Import ${count(files.length, "file")}`, (close) => loaded(async () => {
     const server = await serverChoice();
     const body = h("div");
     const start = async () => {
       /** @type {Outcome[]} */
       const outcomes = [];
-      let last;
       for (const file of files) {
         fill(body, waiting(`Reading ${file.name}…`));
         try {
@@ -60,18 +61,18 @@ export function importFiles(files) {
           outcomes.push({ name: file.name, notes: last.warnings });
         } catch (error) {
           const { message, hint } = /** @type {Fault} */ (error);
-          outcomes.push({ name: file.name, error: abandoned(error) ? "Left as it was." : message.replace(/\S*[/\\]uploads[/\\]\w{24}[/\\]/, ""), notes: hint ? [hint] : [] });
+          outcomes.push({ name: file.name, error: abandoned(error) ? "Left as it was." : message.replace(`${file.name}: `, ""), notes: hint ? [hint] : [] });
         }
       }
-      const only = files.length === 1 ? last : undefined;
-      const done = () => (only ? openImported(only) : outcomes.some(({ error }) => !error) ? go("skills") : close());
-      if (only && !only.warnings?.length) done();
-      else fill(body, report(outcomes, done));
+      if (files.length === 1 && last && !last.warnings?.length) close();
+      else fill(body, report(outcomes, close));
     };
     if (server.element) fill(body, form(server.element, "Import", start));
     else start();
     return body;
   }));
+  if (last && files.length === 1) openImported(last);
+  else if (last) go("skills");
 }
 
 /**
@@ -81,10 +82,11 @@ export function importFiles(files) {
 function report(outcomes, done) {
   return form(h("ul.list.boxed", null, outcomes.map(({ name, error, notes = [] }) => h(`li.mark.${error ? "bad" : notes.length ? "warn" : "good"}`, null,
     icon(error || notes.length ? "alert" : "check"),
-    h("div.grow", null, h("strong", null, name), error && h("div", null, sentence(error)), notes.map((note) => h("small", null, sentence(note))))))), "Done", done);
+    h("div.grow", null, h("strong", null, name), error && h("div", null, sentence(error)), notes.map((note) => h("small", null, worded(note))))))), "Done", done);
 }
 
 export function importFromServer() {
+  const from = location.hash;
   dialog("Import from ComfyUI", () => loaded(async () => {
     const server = await serverChoice();
     const body = h("div");
@@ -99,7 +101,7 @@ export function importFromServer() {
     server.list.onchange = () => show();
     show();
     return [server.element, h("nav.tabs", null, tabs), body];
-  }));
+  })).then(() => location.hash === from && go("skills")); // however it was closed, the list may have grown
 }
 
 /** @param {string} server */
@@ -117,7 +119,7 @@ function savedWorkflows(server) {
       const paths = boxes.filter((box) => box.checked).map((box) => box.value);
       if (!paths.length) throw new Error("Tick at least one workflow.");
       const { results } = await act("skills/import-saved", { server_id: server, paths });
-      fill(view, report(results.map(({ path, error, warnings }) => ({ name: path, error, notes: warnings })), () => go("skills")));
+      fill(view, report(results.map(({ path, error, warnings }) => ({ name: path, error, notes: warnings })), closeDialogs));
     });
   });
   return view;

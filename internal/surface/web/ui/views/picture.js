@@ -2,36 +2,35 @@
 import { h, svg } from "../lib/dom.js";
 
 /** @typedef {Go<"inspect.Node">} GraphNode */
+/**
+ * A place in a column: a node's box, or a lane of no height by which a long link passes.
+ * @typedef {{depth: number, height: number, x: number, y: number, readers: Entry[]}} Stop
+ */
+/** @typedef {{stop: Stop, down: number}} Entry where a link enters a stop, measured from its top */
+/** @typedef {{node: GraphNode, input: Go<"inspect.Input">, source?: Stop, lanes: Stop[], end: Entry}} Link */
 
-const box = { width: 168, height: 50, gapX: 48, gapY: 18, margin: 20 };
+const box = { width: 176, height: 50, gapX: 44, gapY: 16, margin: 20 };
 
 /**
  * @param {Go<"inspect.Outlined">} graph
  * @param {(node: GraphNode) => void} onChoose
+ * @returns {{element: HTMLElement} & import("./changes.js").Drawing}
  */
 export function picture({ nodes, problems }, onChoose) {
-  const places = arrange(nodes);
-  const extent = (/** @type {"x" | "y"} */ axis) => [...places.values()].reduce((most, place) => Math.max(most, place[axis]), 0) + box.margin;
-  const [width, height] = [extent("x") + box.width, extent("y") + box.height];
+  const { boxes, links, width, height } = arrange(nodes);
   const faults = Map.groupBy(problems, ({ node }) => node);
 
-  const links = nodes.flatMap((node) => {
-    const linked = node.inputs.filter(({ from }) => from);
-    return linked.map(({ name, from, type }, i) => {
-      const [start, end] = [places.get(sourceOf(from)), /** @type {Place} */ (places.get(node.id))];
-      const y = end.y + (box.height * (i + 1)) / (linked.length + 1);
-      const [x0, y0] = start ? [start.x + box.width, start.y + box.height / 2] : [end.x - box.margin, y];
-      const bend = start ? Math.max(30, (end.x - x0) / 2) : 0;
-      const wrong = faults.get(node.id)?.some(({ input, severity }) => input === name && severity === "error");
-      return svg("path", { class: wrong ? "wrong" : "", "data-type": type ?? "", d: `M${x0} ${y0}C${x0 + bend} ${y0} ${end.x - bend} ${y} ${end.x} ${y}` });
-    });
+  const paths = links.map((link) => {
+    const wrong = faults.get(link.node.id)?.some(({ input, severity }) => input === link.input.name && severity === "error");
+    return svg("path", { class: wrong ? "wrong" : "", "data-type": link.input.type ?? "", d: course(link) });
   });
 
   const buttons = new Map(nodes.map((node) => {
     const found = faults.get(node.id) ?? [];
-    const tone = found.some(({ severity }) => severity === "error") ? "bad" : found.some(({ severity }) => severity === "warning") ? "warn" : "";
+    const tone = found.some(({ severity }) => severity === "error") ? "bad" : found.length ? "warn" : "";
     const value = node.inputs.map((input) => input.value).find((literal) => typeof literal === "string" && literal !== "");
-    return [node.id, h(`button.${tone}.${node.mode}`, { type: "button", title: found.map(({ message }) => message).join("\n"), onclick: () => choose(node) },
+    const title = [node.title, ...found.map(({ message }) => message)].join("\n");
+    return [node.id, h(`button.${tone}.${node.mode}`, { type: "button", title, onclick: () => choose(node) },
       h("span.row.tight", null, h("strong.grow.clip", null, node.title), tone ? h("span.badge", null, found.length) : h("small", null, `#${node.id.split(":").at(-1)}`)),
       h("small.clip", null, typeof value === "string" ? value.slice(0, 80) : node.class))];
   }));
@@ -43,46 +42,100 @@ export function picture({ nodes, problems }, onChoose) {
     onChoose(node);
   }
 
-  const drawing = svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "The workflow's graph" }, links,
-    [...places].map(([id, place]) => svg("foreignObject", { ...place, width: box.width, height: box.height }, buttons.get(id))));
+  // The keyboard goes through the boxes in the order in which they are read.
+  const drawing = svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "The workflow's graph" }, paths,
+    [...boxes].toSorted(([, a], [, b]) => a.x - b.x || a.y - b.y)
+      .map(([id, { x, y }]) => svg("foreignObject", { x, y, width: box.width, height: box.height }, buttons.get(id))));
   // It shrinks to fit while its text stays legible, and scrolls after that.
   Object.assign(drawing.style, { maxWidth: `${width}px`, minWidth: `${width * 0.72}px` });
-  return { element: h("div.graph", null, drawing), reveal: (/** @type {string} */ id) => nodes.filter((node) => node.id === id).forEach(choose) };
+  return {
+    element: h("div.graph", null, drawing),
+    title: (id) => nodes.find((node) => node.id === id)?.title,
+    reveal: (id) => nodes.filter((node) => node.id === id).forEach(choose),
+  };
+}
+
+/**
+ * A link's path. One whose source is gone is a stub.
+ * @param {Link} link
+ */
+function course({ source, lanes, end }) {
+  const [endX, endY] = [end.stop.x, end.stop.y + end.down];
+  if (!source) return `M${endX - box.margin} ${endY}H${endX}`;
+  let [x, y] = [source.x + box.width, source.y + box.height / 2];
+  let path = `M${x} ${y}`;
+  for (const [toX, toY, onTo] of [...lanes.map((lane) => [lane.x, lane.y, lane.x + box.width]), [endX, endY, endX]]) {
+    path += `C${x + box.gapX / 2} ${y} ${toX - box.gapX / 2} ${toY} ${toX} ${toY}H${onTo}`;
+    [x, y] = [onTo, toY];
+  }
+  return path;
 }
 
 /** @param {unknown} link as a prompt holds it */
 const sourceOf = (link) => (Array.isArray(link) ? String(link[0]) : "");
 
-/** @typedef {{x: number, y: number}} Place */
-
 /**
- * Puts each node one column before its earliest reader, and each column's nodes in
- * the order in which they are read. A link that closes a cycle is ignored.
+ * Each node's column, counted from the right: one before its earliest reader. A
+ * link that closes a cycle is ignored.
  * @param {GraphNode[]} nodes
- * @returns {Map<string, Place>} from left to right
  */
-function arrange(nodes) {
-  const readers = Map.groupBy(nodes.flatMap((node) => node.inputs.map(({ from }, slot) => ({ node, slot, source: sourceOf(from) }))), ({ source }) => source);
-  /** @type {Map<string, number>} columns, counted from the right */
-  const depths = new Map();
+function depths(nodes) {
+  const readers = Map.groupBy(nodes.flatMap(({ id, inputs }) => inputs.map(({ from }) => [sourceOf(from), id])), ([source]) => source);
+  /** @type {Map<string, number>} */
+  const known = new Map();
   /** @type {(id: string) => number} */
   const depthOf = (id) => {
-    if (!depths.has(id)) {
-      depths.set(id, -1);
-      depths.set(id, (readers.get(id) ?? []).reduce((most, { node }) => Math.max(most, depthOf(node.id) + 1), 0));
+    if (!known.has(id)) {
+      known.set(id, -1);
+      known.set(id, (readers.get(id) ?? []).reduce((most, [, reader]) => Math.max(most, depthOf(reader) + 1), 0));
     }
-    return depths.get(id) ?? 0;
+    return known.get(id) ?? 0;
   };
-  const columns = [...Map.groupBy(nodes, ({ id }) => depthOf(id))].toSorted(([a], [b]) => a - b).map(([, column]) => column);
-  const tallest = Math.max(...columns.map((column) => column.length));
+  return depthOf;
+}
 
-  /** @type {Map<string, Place>} */
-  const places = new Map();
-  /** @param {GraphNode} node */
-  const pull = ({ id }) => (readers.get(id) ?? []).reduce((sum, { node, slot }, _, all) => sum + ((places.get(node.id)?.y ?? 0) + slot) / all.length, 0);
-  columns.forEach((column, depth) => column.toSorted((a, b) => pull(b) - pull(a)).forEach(({ id }, fromBelow) => places.set(id, {
-    x: box.margin + (columns.length - 1 - depth) * (box.width + box.gapX),
-    y: box.margin + ((tallest + column.length) / 2 - 1 - fromBelow) * (box.height + box.gapY),
-  })));
-  return new Map([...places].reverse());
+/**
+ * Places the boxes, and a lane wherever a link crosses a column, so that no link
+ * seems to enter a node that it only passes.
+ * @param {GraphNode[]} nodes
+ */
+function arrange(nodes) {
+  const depthOf = depths(nodes);
+  /** @type {(depth: number, height: number) => Stop} */
+  const newStop = (depth, height) => ({ depth, height, x: 0, y: 0, readers: [] });
+  const boxes = new Map(nodes.map(({ id }) => [id, newStop(depthOf(id), box.height)]));
+  /** @type {Map<string, Stop>} the links of one output share their lanes */
+  const shared = new Map();
+
+  const links = nodes.flatMap((node) => node.inputs.filter(({ from }) => from).map((input, i, linked) => {
+    const source = boxes.get(sourceOf(input.from));
+    const end = { stop: /** @type {Stop} */ (boxes.get(node.id)), down: (box.height * (i + 1)) / (linked.length + 1) };
+    /** @type {Stop[]} */
+    const lanes = [];
+    let next = end;
+    for (let depth = end.stop.depth + 1; source && depth < source.depth; depth++) {
+      const lane = shared.get(`${input.from}@${depth}`) ?? newStop(depth, 0);
+      shared.set(`${input.from}@${depth}`, lane);
+      lane.readers.push(next);
+      lanes.unshift(lane);
+      next = { stop: lane, down: 0 };
+    }
+    source?.readers.push(next);
+    return { node, input, source, lanes, end };
+  }));
+
+  const columns = [...Map.groupBy([...boxes.values(), ...shared.values()], ({ depth }) => depth)].toSorted(([a], [b]) => a - b).map(([, column]) => column);
+  /** @param {Stop[]} column */
+  const heightOf = (column) => column.reduce((sum, { height }) => sum + height + box.gapY, -box.gapY);
+  const tallest = Math.max(0, ...columns.map(heightOf));
+  /** @param {Stop} stop */
+  const pull = ({ readers }) => readers.reduce((sum, { stop, down }) => sum + (stop.y + down) / readers.length, 0);
+  columns.forEach((column, depth) => {
+    let y = box.margin + (tallest - heightOf(column)) / 2;
+    for (const stop of column.toSorted((a, b) => pull(a) - pull(b))) {
+      Object.assign(stop, { x: box.margin + (columns.length - 1 - depth) * (box.width + box.gapX), y });
+      y += stop.height + box.gapY;
+    }
+  });
+  return { boxes, links, width: columns.length * (box.width + box.gapX) - box.gapX + 2 * box.margin, height: tallest + 2 * box.margin };
 }

@@ -1,11 +1,11 @@
 // What a run made: its files, texts and facts.
-import { address } from "../lib/api.js";
+import { address, withoutUploadFolder } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { ago, duration, sentence } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { asText } from "../lib/json.js";
 import { act } from "../lib/trust.js";
-import { badge, button, facts, notice, waiting, warnings } from "../lib/widgets.js";
+import { badge, button, facts, notice, waiting, warnings, worded } from "../lib/widgets.js";
 
 /** @typedef {Go<"run.Result">} Run */
 
@@ -13,11 +13,12 @@ import { badge, button, facts, notice, waiting, warnings } from "../lib/widgets.
 const states = {
   success: ["good", "Done"], partial: ["warn", "Partly done"], error: ["bad", "Failed"], rejected: ["bad", "Rejected"],
   lost: ["warn", "Lost"], interrupted: ["", "Stopped"], cancelled: ["", "Cancelled"], running: ["info", "Running"],
+  failed: ["bad", "Failed"], active: ["info", "Running"], // a batch's items
 };
 
 /** @param {string} status */
 export function stateBadge(status) {
-  return badge(...(states[status] ?? ["info", "Waiting"]));
+  return badge(...(states[status] ?? ["", "Waiting"]));
 }
 
 /** @param {Run} run */
@@ -63,7 +64,7 @@ function kindOf(output) {
  */
 export function outputs(run) {
   return [
-    run.error && notice(states[run.status]?.[0] || "warn", sentence(run.error), run.hint && h("p", null, sentence(run.hint))),
+    run.error && notice(states[run.status]?.[0] || "warn", sentence(run.error), run.hint && h("p", null, worded(run.hint))),
     warnings(run.warnings),
     h("div.outputs", null, run.outputs?.map((output, index) => {
       const src = outputAddress(run.prompt_id, index);
@@ -86,7 +87,7 @@ export function outputs(run) {
 export function runFacts(run) {
   /** @type {[string, Child][]} */
   const given = Object.entries({ .../** @type {object} */ (run.args), .../** @type {object} */ (run.seeds) })
-    .map(([name, value]) => [name, asText(value).replace(/^.*[/\\]uploads[/\\]\w{24}[/\\]/, "")]);
+    .map(([name, value]) => [name, withoutUploadFolder(asText(value))]);
   return facts([
     ...given,
     ["Server", run.server_id],

@@ -5,6 +5,7 @@ import { icon } from "../lib/icons.js";
 import { asText } from "../lib/json.js";
 import { act } from "../lib/trust.js";
 import { button, dropZone, empty, field, form, loaded, select, tick } from "../lib/widgets.js";
+import { batchDialog } from "./batch-form.js";
 import { newJobID, outputs, runFacts, runProgress } from "./result.js";
 
 /** @import { Parameter, Skill } from "./skill.js" */
@@ -15,6 +16,9 @@ import { newJobID, outputs, runFacts, runProgress } from "./result.js";
  * @typedef {{element: HTMLElement, read: () => Promise<unknown> | unknown}} Control
  */
 
+/** @type {Map<string, Record<string, unknown>>} what was typed into each skill's form, so that it outlasts a look at another view */
+const drafts = new Map();
+
 /**
  * @param {Skill} skill
  * @param {string} [earlier] a run whose arguments fill the form
@@ -23,15 +27,23 @@ export function runTab(skill, earlier) {
   return loaded(async () => {
     const run = earlier ? await call("runs/status", { id: earlier }) : undefined;
     /** @type {Record<string, unknown>} */
-    const given = { .../** @type {object} */ (run?.args), .../** @type {object} */ (run?.seeds) };
+    const given = run ? { ...Object(run.args), ...Object(run.seeds) } : (drafts.get(skill.id) ?? {});
+    drafts.set(skill.id, given);
     const controls = Object.entries(skill.parameters)
       .filter(([name, parameter]) => parameter.exposed !== false || name in given)
       .map(([name, parameter]) => ({ name, ...control(name, parameter, given[name]) }));
+    for (const { name, element } of controls) {
+      element.oninput = ({ target }) => {
+        const { type, value, checked } = /** @type {HTMLInputElement} */ (target);
+        if (type !== "file") given[name] = type === "checkbox" ? checked : value;
+      };
+    }
+    const readArgs = async () => Object.fromEntries(await Promise.all(controls.map(async ({ name, read }) => [name, await read()])));
 
     const idle = () => (run ? outputs(run) : empty("gallery", "Ready to run", "What it makes appears here."));
     const result = h("div.card.stack", { ariaLive: "polite" }, idle());
     const start = async () => {
-      const args = Object.fromEntries(await Promise.all(controls.map(async ({ name, read }) => [name, await read()])));
+      const args = await readArgs();
       const { element, onProgress } = runProgress();
       result.prepend(element);
       const done = await act("runs/run", { workflow: skill.id, args, job_id: newJobID() }, { onProgress }).finally(() => element.remove());
@@ -41,7 +53,8 @@ export function runTab(skill, earlier) {
     const fields = controls.length
       ? h("div.fields", null, controls.map(({ element }) => element))
       : h("p.dim", null, "This skill runs as it is. To choose what can be set, see Parameters.");
-    return h("div.bench", null, h("div.card", null, form(fields, "Run", start, { icon: "play" })), result);
+    const batch = controls.length > 0 && button("Batch…", async () => void batchDialog(skill, await readArgs()), { icon: "batches" });
+    return h("div.bench", null, h("div.card", null, form(fields, "Run", start, { icon: "play", others: batch })), result);
   });
 }
 
@@ -69,7 +82,10 @@ function control(name, parameter, given) {
   }
   if (type === "int" && /seed/i.test(name + parameter.field)) {
     const input = h("input", { value: asText(given), inputMode: "numeric", placeholder: "As the workflow has it", title: description });
-    const roll = () => (input.value = String(crypto.getRandomValues(new Uint32Array(1))[0] >>> 1));
+    const roll = () => {
+      input.value = String(crypto.getRandomValues(new Uint32Array(1))[0] >>> 1);
+      input.dispatchEvent(new Event("input", { bubbles: true }));
+    };
     return { element: sized(field(name, input, null, button(`Pick a random ${name}`, roll, { kind: "square", icon: "dice" })), true), read: () => input.value.trim() || undefined };
   }
   if (type === "int" || type === "float") {
@@ -79,7 +95,16 @@ function control(name, parameter, given) {
   }
   const long = /prompt$|text|lyrics|tags/i.test(name) || value.length > 48 || value.includes("\n");
   const input = h(long ? "textarea" : "input", { value, placeholder: asText(parameter.example) });
-  return { element: sized(field(name, input, description), true), read: () => ifChanged(input.value) };
+  return { element: sized(field(name, input, plainly(description, parameter.field)), true), read: () => ifChanged(input.value) };
+}
+
+/**
+ * A description without the "(text of Prompt)" that an import adds for agents.
+ * @param {string | undefined} description
+ * @param {string} input
+ */
+function plainly(description, input) {
+  return description?.split(` (${input} of `)[0];
 }
 
 /**

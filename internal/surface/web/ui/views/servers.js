@@ -108,8 +108,21 @@ function showLog(server) {
  */
 export async function restart(id) {
   if (!(await confirm("Restart ComfyUI?", h("p", null, "It will be away for a moment. While it has a job, it refuses."), "Restart"))) return;
-  await act("servers/restart", { server: id });
+  // Run by the pack, comfysmith ends with ComfyUI and comes back with it.
+  await act("servers/restart", { server: id }).catch((error) => (error.code === "DISCONNECTED" ? comeBack(error) : Promise.reject(error)));
   toast("ComfyUI restarted");
+}
+
+/**
+ * Waits up to five minutes for comfysmith to answer again.
+ * @param {Error} otherwise
+ */
+async function comeBack(otherwise) {
+  for (let tries = 0; tries < 150; tries++) {
+    await new Promise((resolve) => setTimeout(resolve, 2000));
+    if (await call("session", {}).catch(() => null)) return;
+  }
+  throw otherwise;
 }
 
 /**

@@ -2,11 +2,13 @@
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
 import { confirm, toast } from "../lib/overlay.js";
 import { place } from "../lib/place.js";
 import { act } from "../lib/trust.js";
 import { badge, button, heading, loaded, warnings } from "../lib/widgets.js";
 import { importFromServer, importZone } from "./import.js";
+import { thumbnail } from "./result.js";
 import { skillView } from "./skill.js";
 import { welcome } from "./welcome.js";
 
@@ -23,6 +25,9 @@ export function skillsView(...path) {
     const listing = await call("skills/list", { all: true });
     if (!listing.skills.length) return [warnings(listing.warnings), welcome()];
 
+    const { runs } = await call("runs/list", { this_project: true, with_outputs: true, limit: 100 });
+    const latest = new Map(runs.toReversed().map((run) => [run.skill_id, run]));
+
     /** @type {Set<Skill>} */
     const chosen = new Set();
     const remove = button("Delete the ticked ones", () => deleteSkills([...chosen].map(idOf)).finally(reload), { icon: "trash" });
@@ -36,7 +41,7 @@ export function skillsView(...path) {
     const groups = [...Map.groupBy(listing.skills, (skill) => skill.server_id)];
     const list = h("div.stack", null, groups.map(([server, skills]) => h("section.stack.tight", null,
       groups.length > 1 && h("h3", null, server),
-      h("div.card.flush", null, h("ul.list", null, skills.map((skill) => skillRow(skill, skills, choose, reload)))))));
+      h("div.card.flush", null, h("ul.list", null, skills.map((skill) => skillRow(skill, latest.get(idOf(skill)), skills, choose, reload)))))));
     const filter = () => {
       for (const row of list.querySelectorAll("li")) row.hidden = !row.textContent.toLowerCase().includes(search.value.toLowerCase());
     };
@@ -44,18 +49,19 @@ export function skillsView(...path) {
     filter();
     return [
       heading("Skills", "Saved workflows, ready for you or an agent to run.", remove, button("Import from ComfyUI", importFromServer, { icon: "download" })),
-      warnings(listing.warnings), importZone(), (listing.skills.length > 8 || search.value) && search, list,
+      warnings(listing.warnings), importZone(), (listing.skills.length > 10 || search.value) && search, list,
     ];
   });
 }
 
 /**
  * @param {Skill} skill
+ * @param {import("./result.js").Run | undefined} run its latest, if that is recent
  * @param {Skill[]} siblings its server's skills, in order
  * @param {(skill: Skill, on: boolean) => void} choose
  * @param {() => Promise<void>} reload
  */
-function skillRow(skill, siblings, choose, reload) {
+function skillRow(skill, run, siblings, choose, reload) {
   const name = skill.workflow_id;
   const at = siblings.indexOf(skill);
   /** @type {(step: number, direction: "up" | "down") => HTMLElement} */
@@ -65,7 +71,7 @@ function skillRow(skill, siblings, choose, reload) {
     await reload();
   }, { kind: "quiet square small", icon: direction, disabled: !siblings[at + step] });
   const box = h("input", { type: "checkbox", ariaLabel: `Select ${name}`, onchange: () => choose(skill, box.checked) });
-  return h("li.linked", null, box,
+  return h("li.linked", null, box, run ? thumbnail(run) : h("div.thumb", null, icon("skills")),
     h("div.grow", null,
       h("a.name", { href: place("skills", skill.server_id, name) }, name),
       h("small.clip", null, [count(skill.param_count, "parameter"), skill.description].filter(Boolean).join(" · "))),
