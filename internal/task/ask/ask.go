@@ -39,6 +39,8 @@ type Request struct {
 	Output  string `json:"output,omitempty"`   // a file for the resulting workflow
 	Save    string `json:"save,omitempty"`     // keep the result as a skill of this name
 	Run     bool   `json:"run,omitempty"`
+	// Unlisted leaves the list of changes out of the reply, for a caller that draws [Result.Changes].
+	Unlisted bool `json:"unlisted,omitempty"`
 
 	// Spend approves a run of paid API nodes.
 	Spend consent.Func `json:"-"`

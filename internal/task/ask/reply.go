@@ -97,7 +97,10 @@ func (j *job) report() string {
 	if len(changes) == 1 {
 		heading = "1 change:"
 	}
-	parts := slices.Concat(j.notes, []string{section(heading, changes)})
+	parts := slices.Clone(j.notes)
+	if !j.Unlisted {
+		parts = append(parts, section(heading, changes))
+	}
 	if len(changes) == 0 && r.Outcome != Edited {
 		parts = append(parts, "Nothing was changed.")
 	}

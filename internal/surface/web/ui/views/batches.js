@@ -1,12 +1,13 @@
 // Batches: the list of them, and one with its progress and grid.
-import { call } from "../lib/api.js";
+import { address, call } from "../lib/api.js";
 import { fill, h, whileShown } from "../lib/dom.js";
 import { ago, count, duration, sentence } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
 import { stringify } from "../lib/json.js";
 import { confirm } from "../lib/overlay.js";
 import { place } from "../lib/place.js";
 import { act } from "../lib/trust.js";
-import { badge, button, empty, facts, heading, keepingFocus, loaded, notice, warnings } from "../lib/widgets.js";
+import { badge, button, empty, heading, keepingFocus, loaded, notice, warnings } from "../lib/widgets.js";
 import { itemGrid } from "./batch-grid.js";
 
 /** @typedef {Go<"batch.Result">} Batch */
@@ -61,8 +62,7 @@ function batchView(id) {
     const draw = () => keepingFocus(top, () => fill(top, progress(batch, refresh)));
     draw();
     whileShown(top, 1000, () => refresh().catch(() => {})); // it stays as it was until the server is back
-    return [top, grid.element, h("details", null, h("summary", null, "Files"),
-      facts([["Folder", batch.dir], ["Results", batch.csv_path], ["Contact sheet", batch.sheet_path], ["Grid", batch.grid_path]]))];
+    return [top, grid.element];
   });
 }
 
@@ -76,12 +76,15 @@ function progress(batch, refresh) {
   const resume = (how) => act("batches/resume", { id, no_wait: true, ...how }).then(refresh);
   const retryLost = async () =>
     (await confirm("Run the lost ones again?", h("p", null, "They may have run already: their server cannot say."), "Run again")) && resume({ retry_lost: true });
+  /** @type {(label: string, name: string) => HTMLElement} */
+  const file = (label, name) => h("a.button.quiet", { href: address(`v1/batches/${id}/files/${name}`), download: name }, icon("download"), label);
   return [
     heading(h("span.row", null, batch.workflow, batchBadge(batch)), summary(batch),
       status === "running" && button("Cancel", () => act("batches/cancel", { id }).then(refresh)),
       (status === "paused" || status === "cancelled") && button("Resume", () => resume({}), { kind: "primary", icon: "play" }),
       !busy(batch) && failed > 0 && button("Retry the failed ones", () => resume({ retry_failed: true }), { icon: "again" }),
-      !busy(batch) && lost > 0 && button("Retry the lost ones", retryLost, { icon: "again" })),
+      !busy(batch) && lost > 0 && button("Retry the lost ones", retryLost, { icon: "again" }),
+      !busy(batch) && [file("Results", "manifest.csv"), batch.grid_path && file("Grid", "sheet.png")]),
     status !== "finished" && h("div.stack.tight", null,
       h("progress", { max: total, value: done(batch), ariaLabel: "Progress" }),
       h("small", { role: "status" }, [`${done(batch)} of ${total}`, failed && `${failed} failed`, left && `about ${duration(left * 1000)} left`].filter(Boolean).join(" · "))),
