@@ -17,6 +17,9 @@ import (
 // rounded: a whole number must be written with all its digits.
 func Coerce(in *graph.Input, value *jsontree.Value) (*jsontree.Value, error) {
 	spec, text := in.Spec, strings.TrimSpace(value.Text())
+	if isCustomChoice(in) {
+		return choose(&catalog.Input{Type: catalog.Combo, Choices: choicesOf(in)}, value)
+	}
 	if spec != nil && spec.IsChoice() && !spec.NamesFile() && !spec.Options.Get("multiselect").True() {
 		return choose(spec, value)
 	}

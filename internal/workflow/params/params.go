@@ -51,10 +51,10 @@ type Target struct {
 // Of lists a graph's parameters, the most used first. Inputs with one role and
 // equal values, such as the width of a latent and of its scheduler, are one.
 func Of(g *graph.Graph) []Param {
-	type group struct{ role, value string }
+	type group struct{ role, value, when string }
 	params, index, taken := []Param{}, map[group]int{}, map[string]int{}
 	for _, c := range candidates(g) {
-		key := group{c.role, c.holder.Value.String()}
+		key := group{c.role, c.holder.Value.String(), c.when}
 		if c.input.Spec != nil && c.input.Spec.NamesFile() && uploadOf(c.input) != "" || rank(c.role) >= rank("lora_name") {
 			key.value = c.holder.Address() // two pictures stay two, whatever they are now
 		}
@@ -62,10 +62,10 @@ func Of(g *graph.Graph) []Param {
 			params[i].Targets = append(params[i].Targets, Target{c.holder.Node.ID, c.holder.Name})
 			continue
 		}
-		p := Describe(g, c.input)
-		p.Role, p.Name = c.role, c.role
-		if own := Slug(cmp.Or(c.holder.Label, ownTitle(c.holder.Node))); taken[p.Name] > 0 && own != "" && own != c.role {
-			p.Name = c.role + "_" + strings.TrimPrefix(own, c.role+"_")
+		p := describe(c.input, c.holder)
+		p.Role, p.Name, p.Description = c.role, c.role, p.Description+c.when
+		if own := distinction(c); taken[p.Name] > 0 && own != "" {
+			p.Name = c.role + "_" + own
 		}
 		for base := p.Name; taken[p.Name] > 0; {
 			taken[base]++
@@ -77,9 +77,18 @@ func Of(g *graph.Graph) []Param {
 	return params
 }
 
+// distinction returns the words of a value's label or title that say more than its
+// role and type do.
+func distinction(c candidate) string {
+	words := strings.Split(Slug(cmp.Or(c.holder.Label, ownTitle(c.holder.Node))), "_")
+	known := append(strings.Split(c.role, "_"), "int", "float", "string", "load", "save")
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return slices.Contains(known, word) }), "_")
+}
+
 // Describe returns the parameter for any one input, named "NODE.input".
-func Describe(g *graph.Graph, in *graph.Input) Param {
-	holder := cmp.Or(g.Holder(in), in)
+func Describe(g *graph.Graph, in *graph.Input) Param { return describe(in, cmp.Or(g.Holder(in), in)) }
+
+func describe(in, holder *graph.Input) Param {
 	p := Param{
 		Name: in.Address(), Role: in.Name, Type: typeOf(in.Spec, holder.Value), Targets: []Target{{holder.Node.ID, holder.Name}},
 		Default: graph.Unwrap(holder.Value), Upload: uploadOf(in), Random: isRandom(holder),
@@ -91,9 +100,27 @@ func Describe(g *graph.Graph, in *graph.Input) Param {
 	if p.Upload != "" {
 		p.Type = p.Upload
 	} else if in.Spec != nil {
-		p.Choices = in.Spec.Choices
+		p.Choices = choicesOf(in)
 	}
 	return p
+}
+
+// choicesOf returns what a declared input may be, if it is a choice.
+func choicesOf(in *graph.Input) []*jsontree.Value {
+	if !isCustomChoice(in) {
+		return in.Spec.Choices
+	}
+	var options []*jsontree.Value
+	for n := 1; in.Node.Value("option"+strconv.Itoa(n)).Text() != ""; n++ {
+		options = append(options, in.Node.Value("option"+strconv.Itoa(n)))
+	}
+	return options
+}
+
+// isCustomChoice reports whether an input chooses among options that its node lists
+// itself. Beside the choice, such a node sends its index.
+func isCustomChoice(in *graph.Input) bool {
+	return in.Node.Class == "CustomCombo" && in.Name == "choice" && in.Spec != nil && in.Node.Value("option1") != nil
 }
 
 func uploadOf(in *graph.Input) string {

@@ -43,6 +43,9 @@ func Resolve(g *graph.Graph, bindings []Binding, now time.Time, rnd *rand.Rand) 
 			value = jsontree.NewString(tokens.Escape(text))
 		}
 		settings, set[b.Input.Origin] = append(settings, edit.Setting{Input: b.Input, Value: value}), true
+		if index := b.Input.Node.Input("index"); isCustomChoice(b.Input) && index != nil {
+			settings = append(settings, edit.Setting{Input: index, Value: jsontree.NewInt(slices.IndexFunc(choicesOf(b.Input), value.Equal))})
+		}
 	}
 	for _, n := range g.Nodes {
 		for _, in := range n.Inputs {

@@ -14,6 +14,7 @@ const (
 	Prompt         = "prompt"
 	NegativePrompt = "negative_prompt"
 	Seed           = "seed"
+	systemPrompt   = "system_prompt"
 )
 
 // roles are the known roles, in the order in which they are listed.
@@ -35,6 +36,10 @@ func rank(role string) int {
 type candidate struct {
 	role          string
 	input, holder *graph.Input
+	// Behind a switch, when says in which position the value counts, and idle
+	// that this is not the present one.
+	when string
+	idle bool
 }
 
 // candidates lists the inputs that have a role, by role and then as data flows.
@@ -44,12 +49,16 @@ func candidates(g *graph.Graph) []candidate {
 	var found []candidate
 	for _, n := range nodes {
 		for _, in := range n.Inputs {
-			holder := g.Holder(in)
-			if holder == nil || holder.Value.Kind() <= jsontree.Null || holder.Value.Kind() >= jsontree.Array {
-				continue
-			}
-			if role := cmp.Or(texts[holder], roleOf(in, holder)); role != "" {
-				found = append(found, candidate{role, in, holder})
+			for _, c := range feeding(g, in) {
+				if c.holder.Value.Kind() <= jsontree.Null || c.holder.Value.Kind() >= jsontree.Array {
+					continue
+				}
+				if c.role = cmp.Or(texts[c.holder], roleOf(in, c.holder)); c.role == Prompt && strings.Contains(c.caption(), "system") {
+					c.role = systemPrompt
+				}
+				if c.role != "" {
+					found = append(found, c)
+				}
 			}
 		}
 	}
@@ -72,12 +81,53 @@ func candidates(g *graph.Graph) []candidate {
 	})
 }
 
+// feeding returns the input's holder or, where a switch chooses among stored values,
+// the holders of both. None has a role yet.
+func feeding(g *graph.Graph, in *graph.Input) []candidate {
+	if holder := g.Holder(in); holder != nil {
+		return []candidate{{input: in, holder: holder}}
+	}
+	source := g.Source(in)
+	if source == nil || source.Class != "ComfySwitchNode" {
+		return nil
+	}
+	lever := g.Holder(source.Input("switch"))
+	if lever == nil {
+		return nil
+	}
+	var found []candidate
+	for _, position := range []string{"false", "true"} {
+		if holder := g.Holder(source.Input("on_" + position)); holder != nil {
+			when := " when " + cmp.Or(lever.Label, ownTitle(lever.Node), lever.Address()) + " is " + position
+			found = append(found, candidate{input: in, holder: holder, when: when, idle: lever.Value.Text() != position})
+		}
+	}
+	return found
+}
+
+// caption is what the workflow's maker wrote on a value, in lower case.
+func (c candidate) caption() string {
+	return strings.ToLower(c.holder.Label + " " + ownTitle(c.holder.Node))
+}
+
 // lesser ranks the inputs of one role: 0 for the one that people mean by it.
 func lesser(c candidate) int {
 	n := c.input.Node
+	says := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(c.caption(), word) })
+	}
 	switch {
 	case n.IsConstant():
+		return 5
+	case c.idle:
+		return 4
+	case c.role == Prompt && (says("template", "trigger", "prefix", "suffix") || isStringTool(n) && c.input.Name == "string"):
 		return 3
+	case c.role == Prompt && !says("user") && isStringTool(n):
+		if says("prompt") {
+			return 1
+		}
+		return 2
 	case c.role == Seed && n.Value("add_noise").Str() == "disable":
 		return 2
 	case c.role == "width" || c.role == "height":
@@ -97,18 +147,37 @@ func roleOf(in, holder *graph.Input) string {
 		return upload
 	case IsSeed(in):
 		return Seed
-	case name == "positive_prompt":
+	case slices.Contains([]string{"positive_prompt", "user_prompt", "text_prompt", "prompt_text"}, name):
 		return Prompt
 	case rank(name) < len(roles) && rank(name) > rank("file"), name == Prompt, name == NegativePrompt, name == "lyrics":
 		return name
 	case in.Node.IsConstant() && ownTitle(in.Node) != "":
 		return Slug(in.Node.Title)
-	case holder.Origin.Widget != nil && holder.Origin.Widget.Node != holder.Node.Box && (in.Spec == nil || !in.Spec.NamesFile()) && !holder.Node.InGroup():
-		return Slug(cmp.Or(holder.Label, holder.Origin.Widget.Name)) // its maker put it on a primitive or a subgraph's face
-	case isText(in):
+	case isPromoted(holder) && (in.Spec == nil || !in.Spec.NamesFile() || isCustomChoice(in)) && !holder.Node.InGroup():
+		return Slug(cmp.Or(holder.Label, holder.Origin.Widget.Name))
+	case isText(in) && !isPlumbing(in):
 		return name
 	}
 	return ""
+}
+
+// isPromoted reports whether a workflow's maker put a value on a primitive or on a
+// subgraph's face.
+func isPromoted(in *graph.Input) bool {
+	widget, parent := in.Origin.Widget, in.Node.Parent
+	return widget != nil && (widget.Node != in.Node.Box || parent != nil && parent.Box.Override(widget.Node.ID, widget) != nil)
+}
+
+// isStringTool reports whether a node only joins, cuts or searches text.
+func isStringTool(n *graph.Node) bool {
+	return strings.HasPrefix(n.Class, "String") || strings.HasPrefix(n.Class, "Regex") || strings.HasPrefix(n.Class, "JsonExtract")
+}
+
+// isPlumbing reports whether an input's own text is a pattern, a formula or a form
+// to fill in, which callers do not change.
+func isPlumbing(in *graph.Input) bool {
+	names := []string{"find", "regex_pattern", "substring", "string", "json_string", "f_string"}
+	return in.Link == nil && !isPromoted(in) && (in.Name == "expression" || isStringTool(in.Node) && slices.Contains(names, in.Name))
 }
 
 // IsSeed reports whether an input is a seed, by its name or its control.
@@ -203,14 +272,14 @@ func startsPrompt(in *graph.Input) string {
 	switch {
 	case in.Name == "negative", in.Name == NegativePrompt:
 		return NegativePrompt
-	case in.Name == "positive", in.Name == "cond1", in.Name == "conditioning" && strings.HasSuffix(in.Node.Class, "Guider"):
+	case in.Name == "positive", in.Name == Prompt, in.Name == "cond1", in.Name == "conditioning" && strings.HasSuffix(in.Node.Class, "Guider"):
 		return Prompt
 	}
 	return ""
 }
 
 func carriesPrompt(g *graph.Graph, in *graph.Input) bool {
-	if in.Name == "lyrics" || strings.Contains(in.Name, "system") || in.Node.Class == "ConditioningZeroOut" {
+	if in.Name == "lyrics" || strings.Contains(in.Name, "system") || in.Node.Class == "ConditioningZeroOut" || isPlumbing(in) {
 		return false
 	}
 	if in.Link == nil {
