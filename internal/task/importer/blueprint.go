@@ -97,13 +97,17 @@ func (h *harness) save(slot int, output *jsontree.Value, prefix string) {
 	if h.instance.Get("outputs").Len() > 1 {
 		prefix += "-" + workflowName(label)
 	}
-	if typ == "MASK" {
-		from = h.add(1, "MaskToImage", jsontree.NewArray(), "mask", "IMAGE")
+	// These have no saver of their own.
+	if via, known := map[string]struct{ class, values, input, output string }{
+		"MASK": {"MaskToImage", `[]`, "mask", "IMAGE"}, "SPLAT": {"SplatToFile3D", `["ply"]`, "splat", "FILE_3D_SPLAT_ANY"},
+	}[typ]; known {
+		from = h.add(1, via.class, jsontree.MustParse(via.values), via.input, via.output)
 		h.connect(h.instance, slot, from, 0)
-		slot, typ = 0, "IMAGE"
+		slot, typ = 0, via.output
 	}
 	saver, known := map[string][2]string{
-		"IMAGE": {"SaveImage", "images"}, "VIDEO": {"SaveVideo", "video"}, "AUDIO": {"SaveAudio", "audio"}, "MESH": {"SaveGLB", "mesh"},
+		"IMAGE": {"SaveImage", "images"}, "VIDEO": {"SaveVideo", "video"}, "AUDIO": {"SaveAudio", "audio"},
+		"MESH": {"SaveGLB", "mesh"}, "FILE_3D_SPLAT_ANY": {"SaveGLB", "mesh"},
 	}[typ]
 	switch {
 	case known:

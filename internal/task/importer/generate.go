@@ -2,10 +2,12 @@ package importer
 
 import (
 	"slices"
+	"strings"
 
 	"comfysmith/internal/backend/project"
 	"comfysmith/internal/base/jsontree"
 	"comfysmith/internal/task/skills"
+	"comfysmith/internal/workflow/catalog"
 	"comfysmith/internal/workflow/graph"
 	"comfysmith/internal/workflow/params"
 )
@@ -14,10 +16,17 @@ import (
 // that comfyui-skill would have made still sets the input that it set there.
 func generate(g *graph.Graph, preset []string) *project.Schema {
 	list, old := params.Of(g), legacyNames(g, preset)
+	// comfyui-skill calls any lone text "prompt", even one that says what to avoid.
+	if negative, found := params.Find(list, params.NegativePrompt); found && list[0].Role == params.Prompt {
+		old = slices.DeleteFunc(old, func(legacy legacyName) bool {
+			return legacy.name == params.Prompt && slices.Contains(negative.Targets, targetOf(legacy.input))
+		})
+	}
 	taken, oldTargets := map[string]bool{}, map[string]params.Target{}
 	for _, legacy := range old {
 		taken[legacy.name], oldTargets[legacy.name] = true, targetOf(legacy.input)
 	}
+	yieldToOldNames(list, oldTargets)
 	for i := range list {
 		p := &list[i]
 		p.Required = p.Upload != "" || p.Name == params.Prompt
@@ -33,6 +42,7 @@ func generate(g *graph.Graph, preset []string) *project.Schema {
 		p.Name, p.Role = name, ""
 		return p
 	}
+	hidden, running := map[string]bool{}, g.Running()
 	for _, legacy := range old {
 		if _, named := params.Find(list, legacy.name); named {
 			continue
@@ -41,16 +51,22 @@ func generate(g *graph.Graph, preset []string) *project.Schema {
 		if i := slices.IndexFunc(list, func(p params.Param) bool { return slices.Equal(p.Targets, only) }); i >= 0 {
 			list[i].Aliases = append(list[i].Aliases, legacy.name)
 		} else {
+			// Callers are not shown a second name for a value, nor one that has no effect.
+			hidden[legacy.name] = covers(list, only[0]) || len(running) > 0 && !slices.Contains(running, legacy.input.Node)
 			list = append(list, alone(legacy.input, legacy.name))
 		}
 	}
-	// The preset also reaches into subgraphs and through constants, as the old names do not.
-	for _, node := range g.Running() {
+	// The preset also reaches into subgraphs and through constants, as the old names do
+	// not. A workflow that is only a filter, such as an upscaler, offers its settings.
+	filter := !slices.ContainsFunc(list, func(p params.Param) bool {
+		return p.Upload == "" && p.Role != params.Seed && p.Targets[0].Input != "filename_prefix"
+	})
+	for _, node := range running {
 		for _, in := range node.Inputs {
 			holder := g.Holder(in)
-			if slices.Contains(preset, in.Name) && holder != nil && holder.Value != nil &&
-				!slices.ContainsFunc(list, func(p params.Param) bool { return slices.Contains(p.Targets, targetOf(holder)) }) {
-				list = append(list, alone(in, claim(in.Name, taken)))
+			wanted := slices.Contains(preset, in.Name) || filter && isSetting(in) && len(list) < mostSettings
+			if wanted && holder != nil && holder.Value != nil && !covers(list, targetOf(holder)) {
+				list = append(list, alone(in, claim(params.Slug(in.Name[strings.LastIndex(in.Name, ".")+1:]), taken)))
 			}
 		}
 	}
@@ -60,9 +76,39 @@ func generate(g *graph.Graph, preset []string) *project.Schema {
 		if p.Role != "" {
 			entry.Set("role", jsontree.NewString(p.Role))
 		}
+		if hidden[p.Name] {
+			entry.Set("exposed", jsontree.NewBool(false))
+		}
 		schema.Tree.Get("parameters").Set(p.Name, entry)
 	}
 	return schema
+}
+
+// yieldToOldNames swaps the names of two parameters of one role where comfyui-skill
+// gave the first's name to the second's input.
+func yieldToOldNames(list []params.Param, oldTargets map[string]params.Target) {
+	for i, p := range list {
+		target, isOld := oldTargets[p.Name]
+		j := slices.IndexFunc(list, func(other params.Param) bool { return other.Role == p.Role && slices.Contains(other.Targets, target) })
+		if isOld && j > i {
+			list[i].Name, list[j].Name = list[j].Name, p.Name
+			list[i], list[j] = list[j], list[i]
+		}
+	}
+}
+
+// mostSettings bounds the parameters of a filter.
+const mostSettings = 12
+
+// isSetting reports whether an input is an everyday number, switch or choice.
+func isSetting(in *graph.Input) bool {
+	spec := in.Spec
+	return spec != nil && !spec.NamesFile() && !spec.Options.Get("advanced").True() && (in.Node.Def.Paid || !in.Node.Def.OutputNode) &&
+		(spec.IsChoice() && len(spec.Branches) == 0 || slices.Contains([]string{catalog.Int, catalog.Float, catalog.Boolean}, spec.WidgetType()))
+}
+
+func covers(list []params.Param, target params.Target) bool {
+	return slices.ContainsFunc(list, func(p params.Param) bool { return slices.Contains(p.Targets, target) })
 }
 
 func targetOf(in *graph.Input) params.Target { return params.Target{Node: in.Node.ID, Input: in.Name} }
