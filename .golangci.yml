@@ -31,6 +31,8 @@ linters:
           files: ["**/internal/base/**"]
           deny:
             - {pkg: comfysmith/internal/workflow, desc: imports point down}
+    misspell:
+      ignore-rules: [embeded] # ComfyUI's portable build has a folder python_embeded
     errcheck:
       # Writes to a terminal or a reply have nobody left to tell when they fail.
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]

@@ -20,7 +20,7 @@ type Parameter struct {
 	Name        string
 	Aliases     []string // other names for the same input
 	Targets     []Target // the first is node_id and field, which is all that comfyui-skill sets
-	Type        string // string, int, float, boolean or image
+	Type        string   // string, int, float, boolean or image
 	Required    bool
 	Exposed     bool // listed to callers; a hidden parameter can still be set
 	Description string

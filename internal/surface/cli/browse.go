@@ -32,7 +32,7 @@ func (a *app) nodesCommand() *cobra.Command {
 	list := &cobra.Command{
 		Use: "list", Short: "List the server's node classes", Example: "  comfysmith nodes list --category image", Args: cobra.NoArgs, RunE: show,
 	}
-	list.Flags().StringVarP(&request.Category, "category", "c", "", "only this `category` and those below it")
+	list.Flags().StringVarP(&request.Category, "category", "c", "", "only this `category`; with a final /, also those below it")
 	search := &cobra.Command{
 		Use: "search WORD...", Short: "Find classes by name or category", Example: "  comfysmith nodes search image scale", Args: cobra.MinimumNArgs(1), RunE: show,
 	}

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"bufio"
 	"context"
 	"errors"
@@ -132,7 +133,10 @@ func (a *app) start(command *cobra.Command, _ []string) error {
 func group(use, short, example string, commands ...*cobra.Command) *cobra.Command {
 	command := &cobra.Command{
 		Use: use, Short: short, Example: example, Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+		RunE: func(command *cobra.Command, _ []string) error {
+			command.SetOut(command.ErrOrStderr())
+			return cmp.Or[error](command.Help(), fault.New(fault.Usage, "%s needs one of its commands", command.Name()))
+		},
 	}
 	command.AddCommand(commands...)
 	return command

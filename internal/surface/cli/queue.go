@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"comfysmith/internal/base/fault"
 	"comfysmith/internal/task/run"
 )
 
@@ -88,6 +89,9 @@ func (a *app) uploadCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				request.File = args[0]
+			}
+			if ws := a.workspace(); ws.URL != "" && ws.Server != "" {
+				return fault.New("CONFLICTING_SERVER", "Provide either --server or --url, not both.")
 			}
 			result, err := run.Upload(command.Context(), a.workspace(), request)
 			if err != nil {

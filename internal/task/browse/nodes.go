@@ -17,8 +17,9 @@ import (
 // A NodesRequest narrows the list of node classes. Letter case does not count.
 type NodesRequest struct {
 	Server   string `json:"server_id,omitempty"`
-	Category string `json:"category,omitempty"` // with the categories below it
-	// Query's words must each be in the class, display name or category.
+	Category string `json:"category,omitempty"` // ending in "/", also those below it
+	// Query is a part of the class, display name or category. If no class has it
+	// whole, its words may stand anywhere in those.
 	Query string `json:"query,omitempty"`
 }
 
@@ -36,15 +37,24 @@ func Nodes(ctx context.Context, ws *workspace.Workspace, request NodesRequest) (
 	if err != nil {
 		return nil, err
 	}
-	category, words := strings.ToLower(strings.Trim(request.Category, "/")), strings.Fields(strings.ToLower(request.Query))
-	nodes := []Node{}
+	category, query := strings.ToLower(request.Category), strings.ToLower(request.Query)
+	var nodes []Node
+	loose := []Node{}
 	for class := range definitions.All() {
 		node := Node{class.Name, cmp.Or(class.DisplayName, class.Name), class.Category, class.Description}
-		text := strings.ToLower(node.Class + " " + node.DisplayName + " " + node.Category)
+		text, own := strings.ToLower(node.Class+"\n"+node.DisplayName+"\n"+node.Category), strings.ToLower(node.Category)
 		lacks := func(word string) bool { return !strings.Contains(text, word) }
-		if (category == "" || strings.HasPrefix(strings.ToLower(node.Category)+"/", category+"/")) && !slices.ContainsFunc(words, lacks) {
+		below := strings.HasSuffix(category, "/") && strings.HasPrefix(own+"/", category)
+		switch {
+		case category != "" && category != own && !below:
+		case !lacks(query):
 			nodes = append(nodes, node)
+		case !slices.ContainsFunc(strings.Fields(query), lacks):
+			loose = append(loose, node)
 		}
+	}
+	if nodes == nil {
+		nodes = loose
 	}
 	slices.SortStableFunc(nodes, func(a, b Node) int {
 		return cmp.Or(strings.Compare(strings.ToLower(a.Category), strings.ToLower(b.Category)),

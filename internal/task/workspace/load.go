@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"bytes"
 	"context"
 	"errors"
@@ -49,7 +50,7 @@ func (w *Workspace) Load(ctx context.Context, ref string, want doc.Format) (*Loa
 			return loadSkill(skill, want)
 		}
 		if filepath.Ext(ref) == "" && info == nil || !fault.Has(err, project.SkillNotFound) {
-			return nil, err
+			return nil, cmp.Or(w.unknownServer(ref), err)
 		}
 	}
 	d, err := w.ReadFile(ref, want)
@@ -58,6 +59,16 @@ func (w *Workspace) Load(ctx context.Context, ref string, want doc.Format) (*Loa
 		name = "workflow"
 	}
 	return &Loaded{Doc: d, Name: name}, err
+}
+
+// unknownServer returns a [project.ServerNotFound] fault if a skill's id names a
+// server that the project lacks.
+func (w *Workspace) unknownServer(ref string) error {
+	id, idErr := w.SkillID(ref)
+	if _, err := w.ResolveServer(id.Server); idErr == nil && w.Project().Exists() && fault.Has(err, project.ServerNotFound) {
+		return err
+	}
+	return nil
 }
 
 func loadSkill(skill *project.Skill, want doc.Format) (*Loaded, error) {
