@@ -99,7 +99,12 @@ func (n *Node) with(file, text string) *Node {
 func (n *Node) preload() []string {
 	modules := []string{"torch"}
 	for _, known := range [][2]string{
-		{"comfy", "comfy.cli_args"}, {"nodes", "comfy.cli_args"}, {"comfy_api", "comfy_api.latest"}, {"ndimage", "scipy.ndimage"}, {"PIL", "PIL.Image"},
+		{"comfy", "comfy.cli_args"}, {"nodes", "comfy.cli_args"}, {"node_helpers", "comfy.cli_args"}, // first, to choose the CPU
+		{"comfy", "folder_paths"}, {"folder_paths", "folder_paths"}, {"comfy_api", "comfy_api.latest"},
+		{"comfy.utils", "comfy.utils"}, {"model_management", "comfy.model_management"}, {"comfy.samplers", "comfy.samplers"},
+		{"import nodes", "nodes"}, {"from nodes", "nodes"}, {"comfy_extras", "nodes"},
+		{"ndimage", "scipy.ndimage"}, {"scipy.signal", "scipy.signal"}, {"PIL", "PIL.Image"}, {"cv2", "cv2"},
+		{"torchvision", "torchvision"}, {"torchaudio", "torchaudio"}, {"kornia", "kornia"},
 	} {
 		for _, text := range n.Files {
 			if bytes.Contains(text, []byte(known[0])) {

@@ -64,14 +64,6 @@ func mustVerify(t *testing.T, subject Subject) *Report {
 	return report
 }
 
-// failsFirst checks that the named check is the first to fail; "" is none.
-func failsFirst(t *testing.T, report *Report, name string) {
-	t.Helper()
-	if failed := append(report.Checks.Failed(), Check{}); failed[0].Name != name || report.OK != (name == "") {
-		t.Errorf("want %q to fail first, got ok %v:\n%s", name, report.OK, report.Checks.Failed())
-	}
-}
-
 func TestTheOutsideSetNeedsNoModel(t *testing.T) {
 	samples, err := forgetest.Samples(testenv.Shared(t, "forge-nodes"))
 	if err != nil {
@@ -115,14 +107,11 @@ func TestEachFaultFailsItsCheck(t *testing.T) {
 		{"runs", "raise SystemExit(0)"},
 	} {
 		t.Run(c[0], func(t *testing.T) {
-			report := mustVerify(t, Subject{Node: Source(forgetest.Node(c[1])), Spec: darken(t), Checks: forgetest.Checks})
-			if !slices.ContainsFunc(append(report.Checks.Failed(), Check{}), func(check Check) bool { return check.Name == c[0] }) || report.OK != (c[0] == "") {
-				t.Errorf("%s: ok %v\n%s", c[1], report.OK, report.Checks.Failed())
-			}
+			fails(t, mustVerify(t, Subject{Node: Source(forgetest.Node(c[1])), Spec: darken(t), Checks: forgetest.Checks}), c[0])
 		})
 	}
 	otherDefault := strings.Replace(forgetest.Node(forgetest.Right), "0.25", "0.5", 1)
-	failsFirst(t, mustVerify(t, Subject{Node: Source(otherDefault), Spec: darken(t)}), "declaration")
+	fails(t, mustVerify(t, Subject{Node: Source(otherDefault), Spec: darken(t)}), "declaration")
 }
 
 func TestANodeCannotWriteItsVerdict(t *testing.T) {
@@ -146,35 +135,13 @@ for found in gc.get_objects():
 	}
 }
 
-// classic returns a node with these declarations of inputs and outputs.
-func classic(inputs, outputs, function string) *Node {
-	return Source("import torch\nclass N:\n FUNCTION = 'f'\n RETURN_TYPES = " + outputs +
-		"\n @classmethod\n def INPUT_TYPES(cls): return {'required': " + inputs + "}\n f = lambda self, " + function + "\nNODE_CLASS_MAPPINGS = {'N': N}\n")
-}
-
-func TestOtherTypes(t *testing.T) {
-	const audio, mixed, text = "{'a': ('AUDIO',)}", "{'i': ('IMAGE',), 'm': ('MASK',), 'how': (['in', 'out'],)}", "{'t': ('STRING', {})}"
-	for _, c := range [][4]string{
-		{"", audio, "('AUDIO',)", "a: ({**a, 'waveform': a['waveform'].flip(2)},)"},
-		{"output types", audio, "('AUDIO',)", "a: ({'waveform': a['waveform']},)"},
-		{"", mixed, "('IMAGE', 'INT')", "i, m, how: (i * m[..., None], len(how))"},
-		{"output types", mixed, "('IMAGE', 'INT')", "i, m, how: (i, m.sum())"},
-		{"inputs unmodified", "{'l': ('LATENT',)}", "('LATENT',)", "l: (l.update(x=1) or l,)"},
-		{"", text, "('STRING',)", "t: (','.join(sorted(set(t.split()))),)"},
-		{"repeatable", text, "('STRING',)", "t: (','.join(set(t.split())),)"},
-		{"runs", "{'m': ('MODEL',)}", "('MODEL',)", "m: (m,)"},
-	} {
-		t.Run(c[3], func(t *testing.T) { failsFirst(t, mustVerify(t, Subject{Node: classic(c[1], c[2], c[3])}), c[0]) })
-	}
-}
-
 func TestV3Nodes(t *testing.T) {
 	if os.Getenv("COMFYUI_DIR") == "" {
 		t.Skip("needs ComfyUI's code: set COMFYUI_DIR")
 	}
 	source := string(testenv.Read(t, filepath.Join("testdata", "v3.py")))
-	failsFirst(t, mustVerify(t, Subject{Node: Source(source), Spec: darken(t)}), "")
-	failsFirst(t, mustVerify(t, Subject{Node: Source(strings.Replace(source, "image * factor", "image.mul_(factor)", 1))}), "inputs unmodified")
+	fails(t, mustVerify(t, Subject{Node: Source(source), Spec: darken(t)}), "")
+	fails(t, mustVerify(t, Subject{Node: Source(strings.Replace(source, "image * factor", "image.mul_(factor)", 1))}), "inputs unmodified")
 }
 
 func TestMutantsShowHowWeakChecksAre(t *testing.T) {

@@ -197,4 +197,5 @@ def plan(head: dict[str, Any], parts: list[bytes]) -> wire.Reply:
         planner.add_shapes()
     planner.add_limits()
     planner.add_probes()
+    planner.add("ordinary", "the first input again", planner.base, planner.cases[0]["inputs"])["repeats"] = 0
     return {"cases": len(planner.cases)}, [wire.dumps(planner.cases)]

@@ -153,6 +153,8 @@ class Contract:
             where, size = f"on {case['name']}: {port['name']} ", extent(port["type"], output)
             if self.traits.get("same_size") and sizes and size:
                 self.findings.note("same size", "" if size in sizes else where + f"measures {list(size)}, not {list(sizes[0])}")
+            if port["type"] == "LATENT" and len(size) == 1 and latents and all(len(extent("LATENT", x)) > 1 for x in latents):
+                self.findings.note("rank", where + "has three axes, as sound has, and the input has more")
             if port["type"] == "LATENT" and latents and isinstance(output, dict) and not self.traits.get("drops_latent_keys"):
                 lost = sorted(latents[0].keys() - output.keys())
                 self.findings.note("latent keys kept", where + f"lost {', '.join(lost)}" if lost else "", self.declared)

@@ -49,6 +49,8 @@ class Judge:
         for i, (case, outcome) in enumerate(zip(self.cases, outcomes, strict=True)):
             if "last_of" in case and usable[i] and usable[case["last_of"]]:
                 contract.independent(outcomes[case["last_of"]]["outputs"], outcome["outputs"])
+            if "repeats" in case and usable[i] and usable[case["repeats"]]:
+                contract.repeats(case, outcomes[case["repeats"]]["outputs"], outcome["outputs"], "the last call")
             if self.elsewhere and usable[i] and "outputs" in self.baseline[i]:
                 contract.repeats(case, self.baseline[i]["outputs"], outcome["outputs"], "another process")
             if "example" in case:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import base64
+import dis
 import importlib.util
 import inspect
 import math
 import sys
-import traceback
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,10 @@ def settled(value: Any) -> Any:
 def load(node: dict[str, Any]) -> dict[str, Any]:
     """Returns a node file's or pack's classes by their ids."""
     folder = Path.cwd() / "pack"
+    if paths := sys.modules.get("folder_paths"):  # so that a node can save or preview
+        for kind in ("input", "output", "temp", "user"):
+            (Path.cwd() / kind).mkdir()
+            getattr(paths, f"set_{kind}_directory")(str(Path.cwd() / kind))
     for name, content in node["files"].items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(base64.b64decode(content or ""))
@@ -89,6 +93,16 @@ def describe(head: dict[str, Any], _: list[bytes]) -> wire.Reply:
     return {"classes": [interface(name, cls) for name, cls in load(head["node"]).items()]}, []
 
 
+def deliberate(error: Exception) -> bool:
+    """Tells whether the node's own raise or assert is the error's origin."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last is None or not Path(last.tb_frame.f_code.co_filename).is_relative_to(Path.cwd()):
+        return False
+    return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+
+
 class Caller:
     """Calls one instance of a node, as ComfyUI does from prompt to prompt."""
 
@@ -97,7 +111,9 @@ class Caller:
         self.as_lists = getattr(cls, "INPUT_IS_LIST", False)
         self.hidden: dict[str, Any] = {}
         if hasattr(cls, "PREPARE_CLASS_CLONE"):
-            self.function = getattr(cls.PREPARE_CLASS_CLONE(None), cls.FUNCTION)
+            from comfy_api.internal import make_locked_method_func
+
+            self.function = make_locked_method_func(cls, cls.FUNCTION, cls.PREPARE_CLASS_CLONE(None))
         else:
             self.function = getattr(cls(), cls.FUNCTION)
             self.hidden = {name: "1" if kind == "UNIQUE_ID" else {} for name, kind in cls.INPUT_TYPES().get("hidden", {}).items()}
@@ -111,11 +127,9 @@ class Caller:
             with torch.inference_mode():
                 result = settled(self.function(**arguments))
         except Exception as error:
-            last = traceback.extract_tb(error.__traceback__)[-1]
             return {
                 "error": wire.explain(error),
-                "deliberate": Path(last.filename).is_relative_to(Path.cwd())
-                and (last.line or "").startswith(("raise", "assert")),
+                "deliberate": deliberate(error),
                 "memory": isinstance(error, MemoryError) or "allocate memory" in str(error),
             }
         if isinstance(result, dict) and result.keys() & {"ui", "result"}:

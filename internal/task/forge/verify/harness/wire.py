@@ -16,7 +16,7 @@ import numpy as np
 
 Reply = tuple[dict[str, Any], list[bytes]]
 
-# A larger tensor travels as an even sample of its values.
+# A larger tensor travels as an even sample of its values, followed by the least and the greatest.
 WHOLE = 100_000
 
 
@@ -42,7 +42,8 @@ def tensor(values: Any, dtype: str = "float32", limit: float = math.inf) -> Tens
     array = np.asarray(values, dtype=np.float32)
     if array.size <= limit:
         return Tensor(array.copy(), dtype, array.shape)
-    return Tensor(array.reshape(-1)[np.linspace(0, array.size - 1, 20_011).astype(np.int64)], dtype, array.shape)
+    sample = array.reshape(-1)[np.linspace(0, array.size - 1, 20_011).astype(np.int64)]
+    return Tensor(np.append(sample, [array.min(), array.max()]), dtype, array.shape)
 
 
 def capture(value: Any, limit: float = WHOLE) -> Any:
