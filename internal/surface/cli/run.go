@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -128,8 +129,11 @@ func (d *durationValue) Set(text string) error {
 	if err != nil {
 		parsed, err = time.ParseDuration(text + "s")
 	}
+	if err != nil || parsed < 0 {
+		return errors.New("write a time as 90 (seconds), 5m or 1h30m")
+	}
 	*d = durationValue(parsed)
-	return err
+	return nil
 }
 
 func (d *durationValue) String() string { return strings.TrimPrefix(time.Duration(*d).String(), "0s") }

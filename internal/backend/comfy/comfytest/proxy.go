@@ -1,6 +1,8 @@
 package comfytest
 
 import (
+	"bytes"
+	"context"
 	"io"
 	"log"
 	"net/http"
@@ -95,6 +97,17 @@ func (p *Proxy) Count(route string) int {
 func (p *Proxy) Submissions() int { return p.Count("POST /prompt") }
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/prompt") {
+		// A submission that is counted arrives, even if its sender has died since.
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return
+		}
+		ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
+		defer cancel()
+		r = r.WithContext(ctx)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+	}
 	fate, status := p.admit(r)
 	if status != http.StatusOK {
 		http.Error(w, "refused by the gateway", status)
