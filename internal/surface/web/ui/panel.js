@@ -4,7 +4,7 @@ import { address, call } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { icon } from "./lib/icons.js";
 import { exact } from "./lib/json.js";
-import { dialog, setLayer } from "./lib/overlay.js";
+import { setLayer } from "./lib/overlay.js";
 import { locked, unlockForm } from "./lib/trust.js";
 import { button, loaded } from "./lib/widgets.js";
 import { Canvas } from "./panel/canvas.js";
@@ -12,7 +12,7 @@ import { chat } from "./panel/chat.js";
 import { versionList } from "./panel/versions.js";
 import { forgeStart } from "./views/forge.js";
 import { jobView } from "./views/forge-job.js";
-import { modelSettings } from "./views/settings.js";
+import { modelDialog } from "./views/settings.js";
 
 const jobKey = "comfysmith.job";
 
@@ -86,7 +86,7 @@ function tabs(canvas) {
   else show("Ask");
   return [
     h("nav.tabs", { ariaLabel: "comfysmith" }, buttons, h("span.grow"),
-      button("Model settings", () => void dialog("Settings", modelSettings), { kind: "quiet square small", icon: "settings" }),
+      button("Model settings", () => void modelDialog(), { kind: "quiet square small", icon: "settings" }),
       h("a.button.quiet.square.small", { href: address("."), target: "_blank", ariaLabel: "Open the dashboard", title: "Open the dashboard" }, icon("open"))),
     Object.values(sections),
   ];

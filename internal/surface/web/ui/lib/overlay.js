@@ -4,7 +4,7 @@ import { icon } from "./icons.js";
 
 /** @type {HTMLElement} */
 let layer = document.body;
-const toasts = h("div.toasts", { role: "status" });
+const toasts = h("div.toasts", { role: "status", popover: "manual" });
 
 /**
  * Says where overlays go, which must be within reach of the style sheet.
@@ -73,5 +73,6 @@ export async function confirm(question, content, yes, tone = "primary") {
 export function toast(text) {
   const element = h("div.toast", null, icon("check"), text);
   toasts.replaceChildren(element);
+  if (toasts.isConnected) for (const shown of [false, true]) toasts.togglePopover(shown); // above any dialog
   setTimeout(() => element.remove(), 4000);
 }

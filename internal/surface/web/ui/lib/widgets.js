@@ -246,7 +246,7 @@ export function dropZone(label, content, take, props) {
  * @param {...Child} actions
  */
 export function heading(title, text, ...actions) {
-  return h("header.heading", null, h("div.grow", null, h("h1", null, title), text && h("p", null, text)), actions);
+  return h("header.heading", null, h("div.grow", null, h("h1", null, title), text && h("p", null, text)), h("div.row", null, actions));
 }
 
 /**

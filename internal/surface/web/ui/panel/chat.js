@@ -11,7 +11,7 @@ import { button, empty, failure, field, form, waiting, warnings } from "../lib/w
 import { changeList } from "../views/changes.js";
 import { importSkill } from "../views/import.js";
 import { repair } from "../views/repair.js";
-import { modelSettings } from "../views/settings.js";
+import { modelDialog } from "../views/settings.js";
 
 /** @import { Canvas, Snapshot } from "./canvas.js" */
 
@@ -96,7 +96,7 @@ async function answerInto(answer, query, { canvas, ask, forge }) {
         options?.map((option) => button(option, () => ask(`${query}\n${question} ${option}`), { kind: "small" })))),
       h("div.row", null,
         wanted && button("Forge this node", () => forge(wanted), { kind: "small", icon: "forge" }),
-        result.outcome === "needs_model" && button("Set up a model", () => void dialog("Settings", modelSettings), { kind: "small" })),
+        result.outcome === "needs_model" && button("Set up a model", () => void modelDialog(), { kind: "small" })),
       result.sources && h("details", null, h("summary", null, "Sources"), h("ol", null, result.sources.map(({ url, title }) => h("li", null, outside(url, title))))),
     ]));
   } catch (error) {

@@ -1,13 +1,21 @@
 // The packs and models that a workflow needs and its server lacks.
 import { call } from "../lib/api.js";
 import { fill, h, outside } from "../lib/dom.js";
-import { bytes, count, sentence } from "../lib/format.js";
+import { bytes, count } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { act } from "../lib/trust.js";
-import { button, empty, loaded, notice, waiting, warnings } from "../lib/widgets.js";
+import { button, empty, field, form, loaded, notice, waiting, warnings, worded } from "../lib/widgets.js";
 import { restart } from "./servers.js";
 
 /** @typedef {(what: RequestOf<"deps/install">) => Promise<void>} Install */
+
+/**
+ * Whether a problem is for want of a pack or a model, and not of the person's own picture or sound.
+ * @param {{code: string, input?: string}} problem
+ */
+export function installable({ code, input = "" }) {
+  return code === "unknown_class" || (code === "missing_file" && !/^(image|audio|video|file)$/.test(input));
+}
 
 /**
  * Installs with the person's approval, reporting in the element.
@@ -21,7 +29,7 @@ export async function install(request, report) {
     total > 0 && h("progress", { max: total, value: done, ariaLabel: "Download" }));
   const outcome = await act("deps/install", request, { onProgress }).finally(() => fill(report));
   fill(report,
-    outcome.results.map((item) => notice(item.success ? "good" : "bad", item.package ?? item.filename, h("p", null, sentence(item.message)))),
+    outcome.results.map((item) => notice(item.success ? "good" : "bad", item.package ?? item.filename, h("p", null, worded(item.message)))),
     warnings(outcome.warnings),
     outcome.needs_restart && notice("info", "New packs load when ComfyUI restarts", button("Restart ComfyUI", () => restart(request.server), { kind: "small" })));
 }
@@ -55,7 +63,7 @@ export function dependencies(subject) {
 function missingNode(node, add) {
   const packs = node.can_auto_install ? node.packs.slice(0, 1) : (node.packs ?? []).slice(0, 4);
   return h("li.mark.warn", null, icon("alert"), h("div.grow.stack.tight", null,
-    h("div", null, h("strong", null, node.class_type), !node.can_auto_install && h("small", null, node.ambiguous ? "Several packs have a node of this name." : sentence(node.advice))),
+    h("div", null, h("strong", null, node.class_type), !node.can_auto_install && h("small", null, node.ambiguous ? "Several packs have a node of this name." : worded(node.advice))),
     packs.map((pack) => offer(outside(pack.repository, pack.title), pack.title, () => add({ packs: [pack.repository || pack.id || ""] })))));
 }
 
@@ -65,10 +73,13 @@ function missingNode(node, add) {
  */
 function missingModel(model, add) {
   const sources = model.url ? [{ url: model.url, size: model.size }] : (model.candidates ?? []);
+  const link = h("input", { type: "url", required: true, placeholder: "https://huggingface.co/…" });
   return h("li.mark.warn", null, icon("alert"), h("div.grow.stack.tight", null,
-    h("div", null, h("strong", null, model.filename), h("small", null, model.url ? `For ${model.loader_node}, in ${model.folder}` : sentence(model.advice))),
+    h("div", null, h("strong", null, model.filename), h("small", null, `For ${model.loader_node}`, model.folder && `, in models/${model.folder}`)),
     sources.map(({ url, size }) => offer([outside(url, url.split("/").slice(2, 5).join("/")), size && h("span.dim", null, ` · ${size}`)],
-      model.filename, () => add({ links: { [model.filename]: url } })))));
+      model.filename, () => add({ links: { [model.filename]: url } }))),
+    !model.url && h("details", { open: sources.length === 0 }, h("summary", null, sources.length ? "From another link" : "No link is known"),
+      form(field("Link to the file", link), "Download", () => add({ links: { [model.filename]: link.value } })))));
 }
 
 /**

@@ -2,13 +2,12 @@
 import { call, Fault } from "../lib/api.js";
 import { fill, h, whileShown } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
-import { dialog } from "../lib/overlay.js";
 import { act } from "../lib/trust.js";
 import { badge, button, failure, loaded, notice, waiting } from "../lib/widgets.js";
 import { approvalStep, executionStep } from "./forge-gate.js";
 import { confirmStep, foundStep, questionStep } from "./forge-steps.js";
 import { restart } from "./servers.js";
-import { modelSettings } from "./settings.js";
+import { modelDialog } from "./settings.js";
 
 /** @import { Host } from "./forge.js" */
 /** @typedef {Go<"forge.Job">} Job */
@@ -100,18 +99,24 @@ function ending(job, { open, canvas }, retry) {
   const another = h("div.row", null, button("Forge another", () => open()));
   if (job.error && job.status === "error") {
     const setUp = /^(NEEDS_MODEL|MODEL_SETTINGS)$/.test(job.error.code) &&
-      button("Set up a model", () => dialog("Settings", modelSettings), { kind: "primary" });
+      button("Set up a model", () => void modelDialog().then(retry), { kind: "primary" });
     return [failure(new Fault(job.error)), h("div.row", null, setUp, button("Try again", retry, { icon: "again" }))];
   }
   if (job.status !== "banked") return [notice("info", job.status === "exists" ? "An existing node will do" : "Nothing was installed", h("p", null, sentence(job.detail ?? ""))), another];
 
   const title = `${job.spec?.title ?? job.report.class} is installed`;
+  let outdated = !job.live && Boolean(job.report.replaces); // ComfyUI may have the class, but with its earlier code
   return [loaded(async (reload) => {
-    const live = canvas ? await canvas.learn(job.report.class) : job.live;
+    const known = canvas ? canvas.learn(job.report.class) : call("nodes/info", { class_type: job.report.class }).then(() => true, () => false);
+    const live = (await known) && !outdated;
+    const restartNow = async () => {
+      if (await restart()) outdated = false;
+      await reload();
+    };
     return live
       ? notice("good", title, h("p", null, canvas ? "It is in node search now." : "Press R in ComfyUI to see it in node search."),
         canvas && button("Add to the canvas", () => canvas.place(job.report.class), { kind: "primary", icon: "plus" }))
       : notice("warn", title, h("p", null, "ComfyUI has not loaded it yet. It will when it restarts."), h("small", null, job.path),
-        button("Restart ComfyUI", () => restart().then(reload), { kind: "small", icon: "again" }));
+        button("Restart ComfyUI", restartNow, { kind: "small", icon: "again" }));
   }), another];
 }

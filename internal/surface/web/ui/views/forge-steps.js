@@ -2,6 +2,7 @@
 import { h, outside } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
 import { asText } from "../lib/json.js";
+import { toast } from "../lib/overlay.js";
 import { badge, button, facts, field, form, tick, warnings } from "../lib/widgets.js";
 import { install } from "./deps.js";
 import { rejectButton } from "./forge-gate.js";
@@ -22,6 +23,7 @@ export function foundStep({ found }, reply, { canvas }) {
     return button("Use this instead", async () => {
       await canvas?.place(name);
       await reply({ decision: "stop" });
+      if (!canvas) toast(`In ComfyUI, search the nodes for ${name}`);
     }, { kind: "small", icon: canvas && "plus" });
   };
   /** @param {Go<"find.Match">} match */

@@ -5,7 +5,7 @@ import { dialog } from "../lib/overlay.js";
 import { act } from "../lib/trust.js";
 import { button, failure, field, form, notice, waiting, warnings } from "../lib/widgets.js";
 import { changeList, nodeName, problemList } from "./changes.js";
-import { dependencies } from "./deps.js";
+import { dependencies, installable } from "./deps.js";
 
 /** @import { Drawing } from "./changes.js" */
 
@@ -53,9 +53,8 @@ export function repair(subject, drawing, apply) {
 function questionCard({ id, code, question, options, accepts_value: typed, links, class: type, node, input }, drawing, answer, fetchMissing) {
   const own = h("input", { required: true });
   const ownForm = typed && form(field("Value", own), "Use it", () => answer(id, own.value));
-  const installable = code === "unknown_class" || (code === "missing_file" && !/^(image|audio|video|file)$/.test(input));
   const choices = [
-    ...(installable ? [button("Install it…", fetchMissing, { kind: "small", icon: "download" })] : []),
+    ...(installable({ code, input }) ? [button("Install it…", fetchMissing, { kind: "small", icon: "download" })] : []),
     ...(options ?? []).map(({ value, label }) => button(sentence(label), () => answer(id, value), { kind: "small" })),
   ];
   return notice("warn", node && nodeName(drawing, node, type),

@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { asText } from "../lib/json.js";
 import { toast } from "../lib/overlay.js";
 import { act } from "../lib/trust.js";
-import { button, field, form, loaded, select } from "../lib/widgets.js";
+import { button, field, form, loaded, select, tick } from "../lib/widgets.js";
 
 /** @import { Parameter, Skill } from "./skill.js" */
 /** @typedef {{element: HTMLElement, name: HTMLInputElement, edit: () => Go<"skills.ParameterEdit"> | undefined}} Row */
@@ -39,7 +39,7 @@ export function schemaEditor(skill, reload) {
     const columns = ["Name", "Sets", "Type", "Description", "Shown", "Required", ""];
     return h("div.card", null, form([
       field("What the skill is for", description, "Agents choose skills by this."),
-      h("div.scrolls", null, h("table.schema", null, h("thead", null, h("tr", null, columns.map((title) => h("th", { scope: "col" }, title)))), body)),
+      h("table.schema", null, h("thead", null, h("tr", null, columns.map((title) => h("th", { scope: "col" }, title)))), body),
       free.length > 0 && h("div.row.tight.narrow", null, picker, button("Add", add, { icon: "plus" })),
     ], "Save", async () => {
       const edits = rows.flatMap(({ edit }) => edit() ?? []);
@@ -66,7 +66,7 @@ function row(original, parameter, node, isNew) {
   const required = h("input", { type: "checkbox", checked: parameter.required, ariaLabel: `Require ${original}` });
   const sets = h("div", { title: asText(parameter.default) }, h("div.clip", null, parameter.field), h("small.clip", null, `${node} #${parameter.node_id}`));
   const remove = button(`Remove ${original}`, () => element.remove(), { kind: "quiet square small", icon: "trash" });
-  const element = h("tr", null, [name, sets, type, description, exposed, required, remove].map((cell) => h("td", null, cell)));
+  const element = h("tr", null, [name, sets, type, description, tick("Shown", exposed), tick("Required", required), remove].map((cell) => h("td", null, cell)));
 
   const edit = () => {
     if (!element.isConnected) return isNew ? undefined : { name: original, remove: true };

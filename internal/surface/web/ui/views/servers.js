@@ -103,14 +103,15 @@ function showLog(server) {
 }
 
 /**
- * Restarts a ComfyUI once the person agrees. One that is busy refuses.
+ * Restarts a ComfyUI once the person agrees, and says whether they did. One that is busy refuses.
  * @param {string} [id] the default server if left out
  */
 export async function restart(id) {
-  if (!(await confirm("Restart ComfyUI?", h("p", null, "It will be away for a moment. While it has a job, it refuses."), "Restart"))) return;
+  if (!(await confirm("Restart ComfyUI?", h("p", null, "It will be away for a moment. While it has a job, it refuses."), "Restart"))) return false;
   // Run by the pack, comfysmith ends with ComfyUI and comes back with it.
   await act("servers/restart", { server: id }).catch((error) => (error.code === "DISCONNECTED" ? comeBack(error) : Promise.reject(error)));
   toast("ComfyUI restarted");
+  return true;
 }
 
 /**

@@ -1,7 +1,7 @@
 // Settings: language models, bundles, and this browser's own choices.
 import { call, keepToken } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { toast } from "../lib/overlay.js";
+import { dialog, toast } from "../lib/overlay.js";
 import { act, unlockForm } from "../lib/trust.js";
 import { badge, button, facts, field, form, heading, loaded, notice, select } from "../lib/widgets.js";
 import { bundlesCard } from "./bundles.js";
@@ -16,8 +16,16 @@ export function settingsView() {
   return [heading("Settings", null), h("div.narrow.stack", null, h("section.card", null, modelSettings()), bundlesCard(), browserCard())];
 }
 
-/** The language models in force, and the form that changes them. */
-export function modelSettings() {
+/** Shows the model settings over another view, until they are saved or dismissed. */
+export function modelDialog() {
+  return dialog("Settings", modelSettings);
+}
+
+/**
+ * The language models in force, and the form that changes them.
+ * @param {() => unknown} [onSaved]
+ */
+function modelSettings(onSaved) {
   return loaded(async (reload) => {
     const title = h("h2.grow", null, "Language model");
     if (!(await call("session", {})).unlocked) return [title, unlockForm(reload)];
@@ -29,7 +37,7 @@ export function modelSettings() {
         h("p.dim", null, "Running, checking and most repairs need none. Free-form edits and forging do.")),
       settings.problem && notice("bad", settings.problem.message, settings.problem.hint),
       facts(models.map((model) => [model, Object.keys(settings.stages).filter((stage) => settings.stages[stage] === model).join(", ")])),
-      modelForm(settings, reload),
+      modelForm(settings, reload, onSaved ?? reload),
     ];
   });
 }
@@ -37,8 +45,9 @@ export function modelSettings() {
 /**
  * @param {Go<"llm.Settings">} settings
  * @param {() => Promise<void>} reload
+ * @param {() => unknown} onSaved
  */
-function modelForm({ providers, profiles, ...settings }, reload) {
+function modelForm({ providers, profiles, ...settings }, reload, onSaved) {
   const inUse = providers.find(({ name }) => settings.model?.startsWith(`${name}:`)) ?? providers.find(({ source }) => source) ?? providers[0];
   const provider = select(providers.map(({ name }) => name), { value: inUse.name });
   const url = h("input", { spellcheck: false });
@@ -62,7 +71,7 @@ function modelForm({ providers, profiles, ...settings }, reload) {
     h("details", null, h("summary", null, "More"), h("div.columns", null,
       field("Base URL", url), field("Profile", profile, "Gives each stage its own model. A model named above wins."))),
   ], "Save", async () => {
-    await act("settings/save", {
+    const { problem } = await act("settings/save", {
       provider: provider.value,
       base_url: url.value === chosen().base_url ? undefined : url.value,
       key: key.value.trim() || undefined,
@@ -70,7 +79,7 @@ function modelForm({ providers, profiles, ...settings }, reload) {
       profile: profile.value,
     });
     toast("Saved");
-    await reload();
+    await (problem ? reload() : onSaved());
   }, { others: forget });
 }
 

@@ -5,8 +5,8 @@ import { count } from "../lib/format.js";
 import { dialog } from "../lib/overlay.js";
 import { go, place } from "../lib/place.js";
 import { act } from "../lib/trust.js";
-import { badge, button, field, form, heading, loaded, notice, warnings } from "../lib/widgets.js";
-import { dependencies } from "./deps.js";
+import { badge, button, empty, field, form, heading, loaded, notice, warnings } from "../lib/widgets.js";
+import { dependencies, installable } from "./deps.js";
 import { gallery } from "./gallery.js";
 import { graphTab } from "./graph.js";
 import { runTab } from "./run.js";
@@ -35,7 +35,7 @@ import { deleteSkills } from "./skills.js";
  * @param {string} id SERVER/WORKFLOW
  * @returns {Promise<Skill>}
  */
-export async function loadSkill(id) {
+async function loadSkill(id) {
   const detail = await call("skills/info", { id });
   return { ...detail, id, parameters: /** @type {Record<string, Parameter>} */ (detail.parameters) };
 }
@@ -49,7 +49,8 @@ export async function loadSkill(id) {
 export function skillView(server, name, tab = "run", earlier) {
   const id = `${server}/${name}`;
   return loaded(async (reload) => {
-    const skill = await loadSkill(id);
+    const skill = await loadSkill(id).catch((error) => (error.code === "SKILL_NOT_FOUND" ? null : Promise.reject(error)));
+    if (!skill) return empty("skills", `There is no skill ${name}`, "It may have been renamed or deleted.", h("a.button", { href: place("skills") }, "Go to skills"));
     const marks = h("span");
     const broken = h("div");
     /** @type {Record<string, [label: Child, content: () => Child]>} */
@@ -61,10 +62,12 @@ export function skillView(server, name, tab = "run", earlier) {
       history: ["History", () => gallery({ skill: id })],
     };
     call("workflows/check", { file: id }).then(({ problems }) => {
-      const errors = problems.filter((problem) => problem.severity === "error").length;
-      if (errors === 0) return;
-      fill(marks, badge("bad", errors));
-      fill(broken, notice("warn", `This workflow has ${count(errors, "problem")}`, h("a", { href: place("skills", server, name, "graph") }, "Show and fix")));
+      const errors = problems.filter((problem) => problem.severity === "error");
+      if (errors.length === 0) return;
+      fill(marks, badge("bad", errors.length));
+      fill(broken, notice("warn", `This workflow has ${count(errors.length, "problem")}`, h("div.row", null,
+        h("a", { href: place("skills", server, name, "graph") }, "Show and fix"),
+        errors.some(installable) && h("a", { href: place("skills", server, name, "dependencies") }, "Install what is missing"))));
     }, () => fill(marks, badge("warn", "?"))); // the tab itself says why
     return [
       heading(h("span.row", null, name, !skill.enabled && badge("", "Disabled")), skill.description,
