@@ -15,9 +15,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
-	_ "modernc.org/sqlite" // the driver "sqlite"
+	"modernc.org/sqlite"
 
 	"comfysmith/internal/base/fault"
 )
@@ -99,6 +100,16 @@ func (s *Store) Close() error {
 		s.Pool.Close()
 	}
 	return err
+}
+
+// Full reports whether an error says that the database's disk is full.
+func Full(err error) bool {
+	const sqliteFull, postgresFull = 13, "53100"
+	if failed, ok := errors.AsType[*sqlite.Error](err); ok {
+		return failed.Code() == sqliteFull
+	}
+	failed, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && failed.Code == postgresFull
 }
 
 // InTx runs do in a transaction, which is committed unless do fails.

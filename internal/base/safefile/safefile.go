@@ -3,8 +3,10 @@
 package safefile
 
 import (
+	"bufio"
 	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -33,6 +35,14 @@ func Write(path string, data []byte, perm fs.FileMode) error {
 // WriteIn replaces a file below root, creating its folder. No name leads outside
 // root. An existing file keeps its permissions; a new one gets perm.
 func WriteIn(root *os.Root, name string, data []byte, perm fs.FileMode) error {
+	return StreamIn(root, name, perm, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// StreamIn is [WriteIn] for content that is not held in memory.
+func StreamIn(root *os.Root, name string, perm fs.FileMode, write func(io.Writer) error) error {
 	dir := filepath.Dir(name)
 	if err := root.MkdirAll(dir, 0o755); err != nil {
 		return err
@@ -45,8 +55,8 @@ func WriteIn(root *os.Root, name string, data []byte, perm fs.FileMode) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err == nil {
+	buffered := bufio.NewWriter(file)
+	if err = errors.Join(write(buffered), buffered.Flush(), file.Close()); err == nil {
 		err = root.Rename(partial, name)
 	}
 	if err != nil {

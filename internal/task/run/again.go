@@ -19,7 +19,7 @@ func earlierJob(ctx context.Context, ws *workspace.Workspace, workflow *Workflow
 	if request.JobID == "" {
 		return nil, nil
 	}
-	if err := checkJobID(request.JobID); err != nil {
+	if err := CheckJobID(request.JobID); err != nil {
 		return nil, err
 	}
 	s, err := ws.Store(ctx)

@@ -46,8 +46,8 @@ func (j *Job) leave(code, what string) error {
 		WithHint("`comfysmith status %[1]s --wait` picks it up again, and `comfysmith cancel %[1]s` stops it", j.PromptID)
 }
 
-// outputDir returns the absolute form of a folder that a request names, if it names one.
-func outputDir(ws *workspace.Workspace, dir string) (string, error) {
+// OutputDir returns the absolute form of a folder that a request names, if it names one.
+func OutputDir(ws *workspace.Workspace, dir string) (string, error) {
 	if dir == "" {
 		return "", nil
 	}

@@ -190,7 +190,8 @@ func (e *entry) sent(ctx context.Context) (*store.RunInput, error) {
 // 256 names, which at worst delays one by another's POST.
 func (e *entry) lockName() string { return fmt.Sprintf("run-%.2s", e.PromptID) }
 
-func checkJobID(id string) error {
+// CheckJobID refuses a job id that is too long.
+func CheckJobID(id string) error {
 	const longest = 200
 	if len(id) > longest {
 		return fault.New(fault.InvalidArgs, "a job id has at most %d bytes, and this one has %d", longest, len(id))

@@ -32,7 +32,7 @@ type RoutedRequest struct {
 // and [Run] and [Submit] refuse its job id. [Lookup] tells which route an id took.
 func Routed(ctx context.Context, ws *workspace.Workspace, request RoutedRequest) (*Result, error) {
 	s, err := ws.Store(ctx)
-	if err = errors.Join(err, checkJobID(request.JobID)); err != nil {
+	if err = errors.Join(err, CheckJobID(request.JobID)); err != nil {
 		return nil, err
 	}
 	server, err := ws.ResolveServer(request.Server)

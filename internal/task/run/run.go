@@ -68,7 +68,7 @@ func start(ctx context.Context, ws *workspace.Workspace, request Request, drive 
 		return nil, fault.New(fault.InvalidArgs, "a priority is a number, such as -1 for the front of the queue")
 	}
 	var err error
-	if request.OutputDir, err = outputDir(ws, request.OutputDir); err != nil {
+	if request.OutputDir, err = OutputDir(ws, request.OutputDir); err != nil {
 		return nil, err
 	}
 	workflow, err := Load(ctx, ws, request.Workflow, request.Document)

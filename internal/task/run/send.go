@@ -100,6 +100,15 @@ func (j *Job) accept(ctx context.Context, receipt *comfy.Receipt) error {
 	return err
 }
 
+// Withdraw ends a run as [Rejected] if it is known not to be on its server, so that
+// nobody sends it later. Any other run stays as it is.
+func (j *Job) Withdraw(ctx context.Context, cause error) error {
+	if j.Status != Prepared {
+		return nil
+	}
+	return j.reject(ctx, cause)
+}
+
 // reject records that the server did not take the prompt.
 func (j *Job) reject(ctx context.Context, cause error) error {
 	_, err := j.update(ctx, func(r *record) {

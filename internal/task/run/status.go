@@ -28,7 +28,7 @@ type StatusRequest struct {
 // Status says how a run stands, on whichever server took it, and downloads its
 // outputs once it has ended. It also finds prompts that others submitted.
 func Status(ctx context.Context, ws *workspace.Workspace, request StatusRequest) (*Result, error) {
-	dir, err := outputDir(ws, request.OutputDir)
+	dir, err := OutputDir(ws, request.OutputDir)
 	if err != nil {
 		return nil, err
 	}

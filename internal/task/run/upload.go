@@ -136,20 +136,33 @@ type localFile struct {
 	name string // on the server; made from its content
 }
 
-// findLocal returns the local file that an argument names, or nil if it names a
+// LocalPath returns the local file that an argument names, or "" if it names a
 // file on the server. What can only be a local path must exist.
-func findLocal(ws *workspace.Workspace, value string) (*localFile, error) {
+func LocalPath(ws *workspace.Workspace, value string) (string, error) {
 	path := filepath.ToSlash(value)
 	onlyLocal := filepath.IsAbs(value) || strings.HasPrefix(path, "./") || strings.HasPrefix(path, "../") || strings.HasPrefix(path, "~/")
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
 		path = filepath.Join(home, path[1:])
 	}
 	content, _, err := openLocal(ws, path)
+	switch {
+	case err == nil:
+		return path, content.Close()
+	case onlyLocal:
+		return "", err
+	}
+	return "", nil
+}
+
+// findLocal is [LocalPath] with the file's name on the server.
+func findLocal(ws *workspace.Workspace, value string) (*localFile, error) {
+	path, err := LocalPath(ws, value)
+	if path == "" {
+		return nil, err
+	}
+	content, _, err := openLocal(ws, path)
 	if err != nil {
-		if onlyLocal {
-			return nil, err
-		}
-		return nil, nil
+		return nil, err
 	}
 	defer content.Close()
 	name, err := comfy.ContentName(filepath.Base(path), content)

@@ -25,6 +25,32 @@ type Workflow struct {
 	Doc    *doc.Document
 	Skill  *project.Skill // nil unless it is one
 	Editor *doc.Document  // the editor's original of a skill, if it has one
+
+	kept *Snapshot // stands in for Skill
+}
+
+// A Snapshot is a workflow as it was at one moment, whatever becomes of its files.
+// Its JSON is a stored format.
+type Snapshot struct {
+	Name    string         `json:"name"`
+	SkillID string         `json:"skill_id,omitempty"`
+	Doc     *doc.Document  `json:"document"`
+	Editor  *doc.Document  `json:"editor,omitempty"`
+	Params  []params.Param `json:"params,omitempty"` // a skill's
+}
+
+// Snapshot returns all that later runs need of the template.
+func (t *Template) Snapshot() Snapshot {
+	s := Snapshot{Name: t.Name, SkillID: t.skillID(), Doc: t.Doc, Editor: t.Editor}
+	if s.SkillID != "" {
+		s.Params = t.Params
+	}
+	return s
+}
+
+// Workflow returns the workflow that the snapshot was taken of.
+func (s Snapshot) Workflow() *Workflow {
+	return &Workflow{Name: s.Name, Doc: s.Doc, Editor: s.Editor, kept: &s}
 }
 
 // Load reads the workflow that ref names, or takes the given one under that name.
@@ -60,6 +86,9 @@ func Load(ctx context.Context, ws *workspace.Workspace, ref string, given *doc.D
 }
 
 func (w *Workflow) skillID() string {
+	if w.kept != nil {
+		return w.kept.SkillID
+	}
 	if w.Skill == nil {
 		return ""
 	}
@@ -86,7 +115,7 @@ func (w *Workflow) Build(cat *catalog.Catalog) (*Template, error) {
 	if w.Editor != nil {
 		t.editor, _ = graph.Build(w.Editor, cat) // the prompt runs without it
 	}
-	if w.Skill == nil {
+	if w.skillID() == "" {
 		t.Params = params.Of(g)
 		return t, nil
 	}
@@ -95,7 +124,11 @@ func (w *Workflow) Build(cat *catalog.Catalog) (*Template, error) {
 	if t.editor != nil && samePrompt(t.editor.Prompt(), w.Doc.Root) {
 		t.Graph = t.editor
 	}
-	t.Params = skills.Params(w.Skill, t.Graph)
+	if w.kept != nil {
+		t.Params = w.kept.Params
+	} else {
+		t.Params = skills.Params(w.Skill, t.Graph)
+	}
 	return t, nil
 }
 

@@ -1,0 +1,327 @@
+package batch
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"comfysmith/internal/backend/store"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/task/batch/rows"
+	"comfysmith/internal/task/run"
+	"comfysmith/internal/task/workspace"
+	"comfysmith/internal/workflow/check"
+	"comfysmith/internal/workflow/params"
+)
+
+const (
+	mostProblems = 50     // after which the rest of the rows is not read
+	mostFits     = 10_000 // that are remembered
+	sampleSize   = 10
+)
+
+// A checker turns rows into items, and finds the servers that suit each.
+type checker struct {
+	ws      *workspace.Workspace
+	request Request
+	fleet   []*candidate
+	outline outline
+	// repeated is set if the batch exists: its servers were judged then.
+	repeated bool
+
+	fits     map[string]*fit // by the values that a server may lack
+	kinds    map[string]int
+	refuses  []store.Kinds // by server
+	problems []rows.Problem
+	sample   []Item
+}
+
+// A fit is where items with the same choices and files can run.
+type fit struct {
+	kind     int
+	refusals []error // by server
+}
+
+var errEnoughProblems = errors.New("enough problems")
+
+// check reads every item of the request and writes it to spool, for [spooled].
+func (c *checker) check(ctx context.Context, spool io.Writer) error {
+	template := c.fleet[0].template
+	source, err := newSource(c.ws, c.request, template)
+	if err != nil {
+		return err
+	}
+	common := rows.FromObject(0, cmp.Or(c.request.Args, jsontree.NewObject()), source.schema)
+	if len(common.Problems) > 0 {
+		return fault.New(fault.InvalidArgs, "the argument %s: %s", common.Problems[0].Column, common.Problems[0].Message)
+	}
+	if _, problem := c.bind(common.Values, common.Values, ""); problem != nil && problem.Column != "" {
+		return fault.New(fault.InvalidArgs, "the argument %s: %s", problem.Column, problem.Message)
+	}
+	c.outline.Args, c.outline.Sweeps = common.Values, source.sweeps
+	c.fits, c.kinds, c.refuses = map[string]*fit{}, map[string]int{}, make([]store.Kinds, len(c.fleet))
+
+	digest, buffered := sha256.New(), bufio.NewWriter(spool)
+	fmt.Fprintln(digest, template.Doc.Hash(), c.request.Only)
+	err = source.each(func(row rows.Row) error {
+		if c.outline.Total++; c.outline.Total > MaxItems {
+			return errTooMany
+		}
+		args, kind := c.item(&row)
+		if len(row.Problems) > 0 {
+			return c.complain(row.Problems)
+		}
+		for _, name := range slices.Sorted(slices.Values(args.Keys())) {
+			fmt.Fprintf(digest, "%q%q", name, cmp.Or(args.Get(name).Text(), args.Get(name).String()))
+		}
+		fmt.Fprintln(digest)
+		if len(c.sample) < sampleSize {
+			c.sample = append(c.sample, Item{Number: c.outline.Total, Row: row.Number, Status: ItemPending, Args: args})
+		}
+		text, err := json.Marshal(input{row.Number, row.Values})
+		if err == nil {
+			_, err = fmt.Fprintf(buffered, "%d %s\n", kind, text)
+		}
+		return cmp.Or(err, ctx.Err())
+	})
+	c.outline.Kinds, c.outline.Fingerprint = len(c.kinds), hex.EncodeToString(digest.Sum(nil))
+	switch {
+	case err != nil && !errors.Is(err, errEnoughProblems):
+		return err
+	case len(c.problems) > 0:
+		return c.refusal()
+	case c.outline.Total == 0:
+		return fault.New(InvalidRows, "there are no rows").WithHint("the first row names the parameters, and each further row is an item")
+	}
+	return buffered.Flush()
+}
+
+// item checks one row, and returns all its arguments and its kind.
+func (c *checker) item(row *rows.Row) (args *jsontree.Value, kind int) {
+	if len(row.Problems) > 0 {
+		return nil, 0
+	}
+	base := ""
+	if c.request.Input != "" {
+		base = filepath.Dir(c.request.Input)
+	}
+	bindings, problem := c.bind(c.outline.argsWith(row.Values), row.Values, base)
+	args = c.outline.argsWith(row.Values)
+	if problem == nil && !c.repeated {
+		kind, problem = c.place(args, bindings)
+	}
+	if problem != nil {
+		// A fault that lies in no cell of the row is the same for all rows.
+		if c.fromRow(problem.Column, row.Values) {
+			problem.Row = row.Number
+		}
+		row.Problems = []rows.Problem{*problem}
+	}
+	return args, kind
+}
+
+func (c *checker) fromRow(name string, own *jsontree.Value) bool {
+	return own.Get(name) != nil && !slices.ContainsFunc(c.outline.Sweeps, func(s Sweep) bool { return s.Name == name })
+}
+
+// bind checks arguments against the first server that accepts them. It rewrites
+// those among own as they will be run: typed, and with local files by their
+// absolute paths, looked for in base first.
+func (c *checker) bind(args, own *jsontree.Value, base string) ([]params.Binding, *rows.Problem) {
+	bindings, err := c.fleet[0].template.Bind(args)
+	for _, other := range c.fleet[1:] {
+		if err == nil {
+			break
+		}
+		if accepted, refused := other.template.Bind(args); refused == nil {
+			bindings, err = accepted, nil
+		}
+	}
+	if err != nil {
+		return nil, c.blame(args, err)
+	}
+	for i, b := range bindings {
+		if own.Get(b.Name) == nil {
+			continue
+		}
+		if b.Upload != "" {
+			path, err := c.localPath(b.Value.Str(), base)
+			if err != nil {
+				return nil, &rows.Problem{Column: b.Name, Message: err.Error()}
+			}
+			bindings[i].Value = jsontree.NewString(cmp.Or(path, b.Value.Str()))
+			own.Set(b.Name, bindings[i].Value)
+		} else if text := b.Value.Text(); text != "" && text == own.Get(b.Name).Str() {
+			own.Set(b.Name, b.Value)
+		}
+	}
+	return bindings, nil
+}
+
+// blame finds the argument that an error is about: the one that gives it alone.
+func (c *checker) blame(args *jsontree.Value, err error) *rows.Problem {
+	explained := fault.From(err)
+	problem := &rows.Problem{Message: explained.Message}
+	if explained.Hint != "" {
+		problem.Message += " (" + explained.Hint + ")"
+	}
+	for name, value := range args.Members() {
+		if _, alone := c.fleet[0].template.Bind(jsontree.NewObject().Set(name, value)); alone != nil && alone.Error() == err.Error() {
+			problem.Column, problem.Message = name, strings.TrimPrefix(problem.Message, name+": ")
+			break
+		}
+	}
+	return problem
+}
+
+func (c *checker) localPath(value, base string) (string, error) {
+	path := ""
+	if base != "" && value != "" && !filepath.IsAbs(value) {
+		path, _ = run.LocalPath(c.ws, filepath.Join(base, value)) // else it is looked for as written
+	}
+	if path == "" {
+		var err error
+		if path, err = run.LocalPath(c.ws, value); path == "" {
+			return "", err
+		}
+	}
+	return filepath.Abs(path)
+}
+
+// place returns the kind of an item: those of one kind load the same models and
+// suit the same servers.
+func (c *checker) place(args *jsontree.Value, bindings []params.Binding) (int, *rows.Problem) {
+	var choices, models strings.Builder
+	for _, b := range bindings {
+		switch spec := b.Input.Spec; {
+		case b.Upload != "" && filepath.IsAbs(b.Value.Str()):
+			fmt.Fprintf(&choices, "%q is uploaded", b.Name)
+		case spec == nil || spec.IsChoice() || b.Upload != "":
+			fmt.Fprintf(&choices, "%q%s", b.Name, b.Value)
+			if spec != nil && b.Upload == "" && spec.NamesFile() {
+				fmt.Fprintf(&models, "%q%s", b.Name, b.Value)
+			}
+		}
+	}
+	f := c.fits[choices.String()]
+	if f == nil {
+		if len(c.fits) >= mostFits {
+			clear(c.fits)
+		}
+		f = c.judge(args, models.String())
+		c.fits[choices.String()] = f
+	}
+	if !slices.Contains(f.refusals, nil) {
+		return 0, unfit(f.refusals[0], bindings)
+	}
+	for i, refusal := range f.refusals {
+		if refusal == nil {
+			c.fleet[i].Suitable++
+		} else if c.fleet[i].Lacks == "" {
+			c.fleet[i].Lacks = unfit(refusal, nil).Message
+		}
+	}
+	return f.kind, nil
+}
+
+// judge plans an item on every server.
+func (c *checker) judge(args *jsontree.Value, models string) *fit {
+	f, key := &fit{refusals: make([]error, len(c.fleet))}, models
+	for i, server := range c.fleet {
+		plan, err := server.template.Plan(c.ws, args, c.request.Only)
+		if err == nil {
+			err = plan.Refusal()
+			c.outline.Paid = append(c.outline.Paid, plan.Paid...)
+		}
+		if f.refusals[i] = err; err != nil {
+			key += fmt.Sprint(" not ", i)
+		}
+	}
+	slices.Sort(c.outline.Paid)
+	c.outline.Paid = slices.Compact(c.outline.Paid)
+	kind, known := c.kinds[key]
+	if !known {
+		kind = len(c.kinds)
+		c.kinds[key] = kind
+		for i, refusal := range f.refusals {
+			if refusal != nil {
+				c.refuses[i] = append(c.refuses[i], kind)
+			}
+		}
+	}
+	f.kind = kind
+	return f
+}
+
+// unfit words a server's refusal, and names the argument that it concerns.
+func unfit(refusal error, bindings []params.Binding) *rows.Problem {
+	problems, _ := fault.From(refusal).Details.([]check.Problem)
+	if len(problems) == 0 {
+		return &rows.Problem{Message: refusal.Error()}
+	}
+	for _, problem := range problems {
+		for _, b := range bindings {
+			if b.Input.Node.ID == problem.Node && b.Input.Name == problem.Input {
+				return &rows.Problem{Column: b.Name, Message: problem.Message}
+			}
+		}
+	}
+	return &rows.Problem{Message: problems[0].String()}
+}
+
+func (c *checker) complain(problems []rows.Problem) error {
+	for _, problem := range problems {
+		if !slices.Contains(c.problems, problem) {
+			c.problems = append(c.problems, problem)
+		}
+	}
+	if len(c.problems) >= mostProblems {
+		return errEnoughProblems
+	}
+	return nil
+}
+
+func (c *checker) refusal() error {
+	const mostShown = 10
+	message := "nothing was queued:"
+	for _, problem := range c.problems[:min(len(c.problems), mostShown)] {
+		message += "\n  " + problem.String()
+	}
+	switch more := len(c.problems) - mostShown; {
+	case len(c.problems) >= mostProblems:
+		message += fmt.Sprintf("\n  and at least %d more", more)
+	case more > 0:
+		message += fmt.Sprintf("\n  and %d more", more)
+	}
+	return fault.New(InvalidRows, "%s", message).WithDetails(c.problems)
+}
+
+// spooled reads back what [checker.check] wrote.
+func spooled(spool io.Reader) func(yield func(store.Item, error) bool) {
+	return func(yield func(store.Item, error) bool) {
+		lines := bufio.NewReader(spool)
+		for number := 1; ; number++ {
+			item := store.Item{Number: number}
+			kind, err := lines.ReadString(' ')
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			if _, err = fmt.Sscan(kind, &item.Kind); err == nil {
+				item.Input, err = lines.ReadString('\n')
+			}
+			if item.Input = strings.TrimSpace(item.Input); !yield(item, err) {
+				return
+			}
+		}
+	}
+}

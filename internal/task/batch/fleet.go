@@ -1,0 +1,123 @@
+package batch
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"comfysmith/internal/backend/comfy"
+	"comfysmith/internal/backend/project"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/task/run"
+	"comfysmith/internal/task/workspace"
+	"comfysmith/internal/workflow/catalog"
+)
+
+// A candidate is a server that a new batch may use, and the workflow as it reads there.
+type candidate struct {
+	member
+	server   *project.Server
+	template *run.Template
+	offline  error
+}
+
+// fleet asks a request's servers what they have. Those that answer come first.
+func fleet(ctx context.Context, ws *workspace.Workspace, workflow *run.Workflow, ids []string) ([]*candidate, error) {
+	servers, err := serversOf(ws, workflow, ids)
+	if err != nil {
+		return nil, err
+	}
+	candidates := make([]*candidate, len(servers))
+	var asking errgroup.Group
+	asking.SetLimit(16)
+	for i, server := range servers {
+		place := run.Place{ID: server.ID, Address: server.PublicURL(), Configured: server.Configured, Project: ws.Project().Dir}
+		c := &candidate{member: member{Place: place}, server: server}
+		candidates[i] = c
+		asking.Go(func() error {
+			cat, err := ws.DefinitionsOf(ctx, server, time.Now())
+			if err != nil {
+				return err
+			}
+			if cat.Source != catalog.FromServer {
+				c.offline = probe(ctx, ws, server)
+			}
+			c.template, err = workflow.Build(cat)
+			return err
+		})
+	}
+	if err := asking.Wait(); err != nil {
+		return nil, err
+	}
+	silent := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return c.offline == nil })
+	return append(slices.DeleteFunc(candidates, func(c *candidate) bool { return c.offline != nil }), silent...), nil
+}
+
+// probe returns why a server cannot be used just now, if there is a reason.
+func probe(ctx context.Context, ws *workspace.Workspace, server *project.Server) error {
+	client, err := ws.ClientOf(server)
+	if err != nil {
+		return err
+	}
+	limited, stop := context.WithTimeout(ctx, run.Grace())
+	defer stop()
+	if _, err = client.Queue(limited); err != nil && ctx.Err() == nil && limited.Err() != nil {
+		return fault.New(comfy.ServerOffline, "ComfyUI at %s does not answer", server.PublicURL())
+	}
+	return err
+}
+
+// serversOf returns each address once: two lanes would overfill its queue.
+func serversOf(ws *workspace.Workspace, workflow *run.Workflow, ids []string) ([]*project.Server, error) {
+	if len(ids) == 0 && ws.URL == "" && ws.Server == "" {
+		config, err := ws.Project().Config()
+		if err != nil {
+			return nil, err
+		}
+		for _, server := range config.Servers() {
+			if server.Enabled {
+				ids = append(ids, server.ID)
+			}
+		}
+		// The first one's output folder is used.
+		if own := slices.Index(ids, cmp.Or(workflow.Server, config.DefaultServer())); own > 0 {
+			ids[0], ids[own] = ids[own], ids[0]
+		}
+	}
+	if len(ids) == 0 {
+		ids = []string{ws.Server}
+	}
+	var servers []*project.Server
+	for _, id := range ids {
+		server, err := serverOf(ws, workflow, strings.TrimSpace(id))
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(servers, func(s *project.Server) bool { return s.PublicURL() == server.PublicURL() }) {
+			servers = append(servers, server)
+		}
+	}
+	return servers, nil
+}
+
+func serverOf(ws *workspace.Workspace, workflow *run.Workflow, id string) (*project.Server, error) {
+	if !strings.Contains(id, "://") {
+		return run.ServerFor(ws, workflow, id)
+	}
+	address, err := url.Parse(id)
+	switch {
+	case ws.Allowed != nil:
+		return nil, fault.New(fault.InvalidArgs, "a request names servers by their ids, not by addresses").WithHint("`server add` gives an address an id")
+	case err != nil || address.Host == "":
+		return nil, fault.New(fault.InvalidArgs, "a server's address is written as http://host:8188")
+	case address.User != nil || address.RawQuery != "":
+		return nil, fault.New(fault.InvalidArgs, "a batch stores its servers' addresses, so %s cannot have credentials in it", address.Host).
+			WithHint("`server add` keeps them in the project, under an id")
+	}
+	return ws.Project().Unconfigured(address.Host+strings.TrimRight(address.Path, "/"), id), nil
+}

@@ -1,0 +1,203 @@
+package batch
+
+import (
+	"cmp"
+	"mime"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/task/batch/rows"
+	"comfysmith/internal/task/run"
+	"comfysmith/internal/task/workspace"
+	"comfysmith/internal/workflow/params"
+)
+
+// A source reads a request's rows and sweeps as the arguments of one workflow.
+type source struct {
+	ws      *workspace.Workspace
+	request Request
+	params  []params.Param
+	schema  *rows.Schema
+	sweeps  []Sweep
+}
+
+func newSource(ws *workspace.Workspace, request Request, template *run.Template) (*source, error) {
+	given := 0
+	for _, has := range []bool{request.Input != "", request.Table != "", request.Rows != nil} {
+		if has {
+			given++
+		}
+	}
+	switch {
+	case given > 1:
+		return nil, fault.New(fault.InvalidArgs, "give the rows in one way: as input, table or rows")
+	case given == 0 && len(request.Sweeps) == 0:
+		return nil, fault.New(fault.InvalidArgs, "a batch needs rows or a sweep").WithHint("pass --input rows.csv, or --sweep seed=1..8")
+	}
+	s := &source{ws: ws, request: request, params: template.Params, schema: schemaOf(template, request)}
+	combinations := 1
+	for _, text := range request.Sweeps {
+		axis, err := rows.ParseSweep(text, s.schema, MaxItems)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(s.sweeps, func(other Sweep) bool { return other.Name == axis.Name }) {
+			return nil, fault.New(fault.InvalidArgs, "%s is swept twice", axis.Name).WithHint("list all its values in one sweep")
+		}
+		if combinations *= len(axis.Values); combinations > MaxItems {
+			return nil, errTooMany
+		}
+		s.sweeps = append(s.sweeps, Sweep(axis))
+	}
+	return s, nil
+}
+
+var errTooMany = fault.New(fault.LimitExceeded, "a batch has at most %d items", MaxItems).WithHint("split it into several")
+
+func schemaOf(template *run.Template, request Request) *rows.Schema {
+	schema := &rows.Schema{Ignore: request.Ignore}
+	for _, p := range template.Params {
+		schema.Columns = append(schema.Columns, columnOf(p))
+	}
+	schema.Unlisted = func(name string) (rows.Column, bool) {
+		if p, found := params.Find(template.Params, name); found {
+			return columnOf(p), true
+		}
+		inputs, err := params.Inputs(template.Graph, template.Params, name, request.Args)
+		if err != nil || len(inputs) == 0 {
+			return rows.Column{}, false
+		}
+		column := columnOf(params.Describe(template.Graph, inputs[0]))
+		column.Name = name
+		return column, true
+	}
+	return schema
+}
+
+func columnOf(p params.Param) rows.Column {
+	most, bounded := p.Max.Float()
+	types := map[string]rows.Type{params.Int: rows.Integer, params.Float: rows.Decimal}
+	return rows.Column{Name: p.Name, Type: types[p.Type], Small: bounded && most < 1000}
+}
+
+// each visits every row with every combination of the sweeps' values.
+func (s *source) each(visit func(rows.Row) error) error {
+	return s.rows(func(row rows.Row) error {
+		for _, sweep := range s.sweeps {
+			if row.Values.Get(sweep.Name) != nil {
+				row.Problems = append(row.Problems, rows.Problem{Row: row.Number, Column: sweep.Name, Message: "a sweep sets it too; drop the one or the other"})
+			}
+		}
+		if len(row.Problems) > 0 {
+			return visit(row)
+		}
+		return combine(row, s.sweeps, visit)
+	})
+}
+
+func combine(row rows.Row, sweeps []Sweep, visit func(rows.Row) error) error {
+	if len(sweeps) == 0 {
+		return visit(row)
+	}
+	for _, value := range sweeps[0].Values {
+		next := rows.Row{Number: row.Number, Values: row.Values.Clone().Set(sweeps[0].Name, value)}
+		if err := combine(next, sweeps[1:], visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *source) rows(visit func(rows.Row) error) error {
+	switch request := s.request; {
+	case request.Input == "-" && s.ws.Stdin != nil:
+		return rows.Read(s.ws.Stdin, "standard input", s.schema, visit)
+	case request.Input != "":
+		return s.readPath(request.Input, visit)
+	case request.Table != "":
+		return rows.Read(strings.NewReader(request.Table), "the table", s.schema, visit)
+	case request.Rows == nil:
+		return visit(rows.Row{Values: jsontree.NewObject()})
+	}
+	for i, object := range s.request.Rows {
+		if err := visit(rows.FromObject(i+1, object, s.schema)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *source) readPath(path string, visit func(rows.Row) error) error {
+	if err := s.ws.Permit(path); err != nil {
+		return err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return fault.New(fault.FileNotFound, "cannot read the rows: %w", err)
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		return s.readFolder(path, visit)
+	}
+	return rows.Read(file, filepath.Base(path), s.schema, visit)
+}
+
+// mediaKinds adds to what package mime knows on every system.
+var mediaKinds = map[string]string{
+	".bmp": "image", ".tif": "image", ".tiff": "image",
+	".wav": "audio", ".mp3": "audio", ".flac": "audio", ".ogg": "audio", ".opus": "audio", ".m4a": "audio",
+	".mp4": "video", ".webm": "video", ".mov": "video", ".mkv": "video", ".avi": "video",
+}
+
+// readFolder makes a row of each file of the kind that the workflow loads.
+func (s *source) readFolder(dir string, visit func(rows.Row) error) error {
+	p, err := s.fileParam()
+	if err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	if err == nil {
+		dir, err = filepath.Abs(dir)
+	}
+	count := 0
+	for i := 0; i < len(entries) && err == nil; i++ {
+		name := entries[i].Name()
+		extension := strings.ToLower(filepath.Ext(name))
+		kind, _, _ := strings.Cut(cmp.Or(mediaKinds[extension], mime.TypeByExtension(extension)), "/")
+		if !entries[i].IsDir() && !strings.HasPrefix(name, ".") && (kind == p.Upload || p.Upload == "file") {
+			count++
+			err = visit(rows.Row{Number: count, Values: jsontree.NewObject().Set(p.Name, jsontree.NewString(filepath.Join(dir, name)))})
+		}
+	}
+	if err == nil && count == 0 {
+		return fault.New(fault.InvalidArgs, "the folder %s has no %s files for %s", dir, p.Upload, p.Name).WithHint("its subfolders are not read")
+	}
+	return err
+}
+
+// fileParam returns the parameter that takes a folder's files.
+func (s *source) fileParam() (params.Param, error) {
+	var names []string
+	var open []params.Param
+	for _, p := range s.params {
+		if p.Upload == "" {
+			continue
+		}
+		names = append(names, p.Name)
+		if s.request.InputAs == p.Name || s.request.InputAs == "" && s.request.Args.Get(p.Name) == nil {
+			open = append(open, p)
+		}
+	}
+	switch {
+	case len(open) == 1:
+		return open[0], nil
+	case len(names) == 0:
+		return params.Param{}, fault.New(fault.InvalidArgs, "the input is a folder, but the workflow loads no file")
+	}
+	return params.Param{}, fault.New(fault.InvalidArgs, "which parameter takes the folder's files?").
+		WithHint("pass --input-as with one of %s", strings.Join(names, ", "))
+}
