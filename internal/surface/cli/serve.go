@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"comfysmith/internal/base/fault"
 	"comfysmith/internal/surface/copilot"
 	"comfysmith/internal/surface/httpapi"
 	"comfysmith/internal/surface/mcpserver"
@@ -68,18 +67,19 @@ func (a *app) serve(ctx context.Context, chosen serveFlags) error {
 	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", chosen.listen)
+	listener, err := listen(chosen.listen)
 	if err != nil {
-		return fault.New("LISTEN_FAILED", "%w", err).WithHint("choose another address, as in --listen 127.0.0.1:18190")
+		return err
 	}
 	defer listener.Close()
 
 	// A person at the terminal wants to find the link, not a line for each request.
 	level := slog.LevelInfo
-	if (chosen.attached || a.terminal.stderr) && !a.verbose {
+	if chosen.attached || a.terminal.stderr {
 		level = slog.LevelWarn
 	}
-	server := httpapi.New(ws, httpapi.Options{Token: token, Log: slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: level}))})
+	ws.Log = a.serviceLog(level)
+	server := httpapi.New(ws, httpapi.Options{Token: token, Log: ws.Log})
 	for pattern, handler := range copilot.Routes(ws) {
 		server.Mount(pattern, handler)
 	}

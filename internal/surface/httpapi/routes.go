@@ -7,6 +7,7 @@ import (
 
 	"comfysmith/internal/backend/llm"
 	"comfysmith/internal/base/version"
+	"comfysmith/internal/task/batch"
 )
 
 // addRoutes lists every route, by subject.
@@ -17,6 +18,7 @@ func (s *Server) addRoutes() {
 	s.addServerRoutes()
 	s.addSkillRoutes()
 	s.addRunRoutes()
+	s.addBatchRoutes()
 	s.addWorkflowRoutes()
 	s.addNodeRoutes()
 	s.addForgeRoutes()
@@ -45,9 +47,10 @@ func (s *Server) addServiceRoutes() {
 			return nil
 		})
 	s.add(route{method: "GET", path: "/metrics", summary: "Give metrics in Prometheus's format", produces: "text/plain"}, 0,
-		func(w http.ResponseWriter, _ *http.Request) error {
-			w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+		func(w http.ResponseWriter, r *http.Request) error {
+			w.Header().Set("Content-Type", metricsType)
 			s.metrics.write(w)
+			batch.WriteMetrics(r.Context(), s.ws, w)
 			return nil
 		})
 	s.add(route{method: "GET", path: "/openapi.json", summary: "Describe these routes", produces: "application/json"}, 0,

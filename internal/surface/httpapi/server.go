@@ -16,6 +16,7 @@ import (
 
 	"comfysmith/internal/base/fault"
 	"comfysmith/internal/surface/web"
+	"comfysmith/internal/task/batch"
 	"comfysmith/internal/task/workspace"
 )
 
@@ -119,6 +120,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelError),
 	}
+	s.background("cannot take up batches", func(ctx context.Context) error { return batch.Work(ctx, s.ws, true) })
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	var err error

@@ -10,6 +10,7 @@ import (
 
 	"comfysmith/internal/base/fault"
 	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/task/batch"
 	"comfysmith/internal/task/browse"
 	"comfysmith/internal/task/run"
 )
@@ -23,6 +24,8 @@ const (
 func (s *Server) addRunTools() {
 	add(s, tool{name: "run", effect: adds, about: "Check a workflow, run it on ComfyUI and download its outputs: gives their paths and small previews. " +
 		"The person is asked before paid nodes run. If it has not ended, call status; never run it again. Cancelling this call stops the run."}, runTool)
+	add(s, tool{name: "batch", effect: adds, about: "Run a workflow for many rows or over a sweep, on all servers. Every row is checked first. " +
+		"Gives the manifest's path and a labelled grid. Repeating the call with its job_id resumes it."}, batchTool)
 	add(s, tool{name: "status", about: "Say how a run or a batch stands, and give its outputs once it has ended. Without an id: whether ComfyUI is up, its memory, and the latest runs."}, statusTool)
 	add(s, tool{name: "cancel", effect: replaces, about: "Stop one run or batch, and no other."}, cancelTool)
 }
@@ -119,6 +122,9 @@ func statusTool(ctx context.Context, c *call, a statusArguments) (any, error) {
 	if a.ID == "" {
 		return overview(ctx, c)
 	}
+	if c.isBatch(ctx, a.ID) {
+		return c.batchOutcome(batch.Status(ctx, c.ws, batch.StatusRequest{ID: a.ID, Wait: a.limit() > 0, TimeoutSeconds: a.limit().Seconds(), Progress: c.followBatch}))
+	}
 	result, err := run.Status(ctx, c.ws, run.StatusRequest{ID: a.ID, Wait: a.limit() > 0, TimeoutSeconds: a.limit().Seconds(), Progress: c.follow})
 	return c.outcome(ctx, result, err)
 }
@@ -140,5 +146,8 @@ type cancelArguments struct {
 }
 
 func cancelTool(ctx context.Context, c *call, a cancelArguments) (any, error) {
+	if c.isBatch(ctx, a.ID) {
+		return batch.Cancel(ctx, c.ws, batch.CancelRequest{ID: a.ID})
+	}
 	return run.Cancel(ctx, c.ws, run.CancelRequest{ID: a.ID})
 }

@@ -1,0 +1,68 @@
+package mcpserver
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"comfysmith/internal/base/jsontree"
+	"comfysmith/internal/task/batch"
+)
+
+type batchArguments struct {
+	named
+	Rows   []*jsontree.Value `json:"rows,omitempty" jsonschema_description:"An object of args for each run"`
+	Input  string            `json:"input,omitempty" jsonschema_description:"In place of rows: a CSV or JSON Lines file, or a folder of pictures"`
+	Sweeps []string          `json:"sweeps,omitempty" jsonschema_description:"Each NAME=A,B,C or NAME=FROM..TO:STEP; every combination runs"`
+	Args   *jsontree.Value   `json:"args,omitempty" jsonschema_description:"For all runs"`
+	keyed
+	waiting
+	DryRun      bool `json:"dry_run,omitempty"`
+	RetryFailed bool `json:"retry_failed,omitempty" jsonschema_description:"With the job_id of an earlier batch: run its failures again"`
+}
+
+func batchTool(ctx context.Context, c *call, a batchArguments) (any, error) {
+	command := slices.Concat([]string{"batch", "run", a.Workflow}, flag("--input", a.Input), flag("--job-id", a.JobID))
+	for _, sweep := range a.Sweeps {
+		command = append(command, "--sweep", sweep)
+	}
+	if a.Rows != nil {
+		command = append(command, "--input", "FILE_WITH_THE_ROWS.jsonl")
+	}
+	if a.Args != nil {
+		command = append(command, "--args", a.Args.String())
+	}
+	how := batch.Handling{NoWait: a.limit() == 0, TimeoutSeconds: a.limit().Seconds(), Progress: c.followBatch, Consent: c.consent(command...)}
+	if a.RetryFailed && a.JobID != "" {
+		return c.batchOutcome(batch.Resume(ctx, c.ws, batch.ResumeRequest{ID: a.JobID, RetryFailed: true, Handling: how}))
+	}
+	return c.batchOutcome(batch.Run(ctx, c.ws, batch.Request{
+		Workflow: a.Workflow, Rows: a.Rows, Input: a.Input, Sweeps: a.Sweeps, Args: a.Args, JobID: a.JobID, DryRun: a.DryRun, Handling: how,
+	}))
+}
+
+func (c *call) followBatch(r *batch.Result) {
+	c.say(fmt.Sprintf("%d of %d items", r.Done(), r.Total))
+}
+
+func (c *call) batchOutcome(result *batch.Result, err error) (any, error) {
+	if err != nil {
+		return nil, err
+	}
+	reply := struct {
+		*batch.Result
+		Next string `json:"next,omitempty"`
+	}{Result: result}
+	if result.Status.Busy() {
+		reply.Next = "it has not ended: call status with the id " + result.BatchID + "; if nothing works on it, repeat the batch call with the same job_id"
+	} else if result.GridPath != "" {
+		c.previewFile(result.GridPath)
+	}
+	return reply, nil
+}
+
+// isBatch reports whether an id names a batch.
+func (c *call) isBatch(ctx context.Context, id string) bool {
+	_, err := batch.Items(ctx, c.ws, batch.ItemsRequest{ID: id, Limit: 1})
+	return id != "" && err == nil
+}
