@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"comfysmith/internal/base/testenv"
 )
 
 // A rig is the surroundings of one measure: a scratch folder, which is also
@@ -23,6 +25,7 @@ func newRig() (*rig, error) {
 	return &rig{dir}, errors.Join(
 		os.Setenv("COMFYSMITH_HOME", filepath.Join(dir, "home")),
 		os.Setenv("COMFYSMITH_OFFLINE", "1"),
+		os.Setenv("COMFYSMITH_URL", testenv.NoServer),
 		os.Setenv("DO_NOT_TRACK", "1"))
 }
 
@@ -71,6 +74,7 @@ func (c cost) String() string {
 func timed(command *exec.Cmd) (cost, error) {
 	var stderr bytes.Buffer
 	command.Stderr = &stderr
+	forgetPeak()
 	began := time.Now()
 	if err := command.Run(); err != nil {
 		return cost{}, fmt.Errorf("%s: %w\n%s", command, err, &stderr)

@@ -31,6 +31,7 @@ func runScripts(t *testing.T, dir string, setup func(*testscript.Env) error, com
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("COMFYSMITH_HOME", filepath.Join(env.WorkDir, ".home"))
 			env.Setenv("COMFYSMITH_OFFLINE", "1")
+			env.Setenv("COMFYSMITH_URL", testenv.NoServer)
 			env.Setenv("EXAMPLES", testenv.Project(t, "examples"))
 			if setup == nil {
 				return nil

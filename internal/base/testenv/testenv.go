@@ -8,6 +8,9 @@ import (
 	"testing"
 )
 
+// NoServer is the default server of tests, so that none reaches a developer's own ComfyUI.
+const NoServer = "http://127.0.0.1:0"
+
 // Isolate gives the test its own state, caches and settings, and no network
 // beyond the servers that it names. It returns the home folder.
 func Isolate(t testing.TB) string {
@@ -15,6 +18,7 @@ func Isolate(t testing.TB) string {
 	home := t.TempDir()
 	t.Setenv("COMFYSMITH_HOME", home)
 	t.Setenv("COMFYSMITH_OFFLINE", "1")
+	t.Setenv("COMFYSMITH_URL", NoServer)
 	return home
 }
 

@@ -23,6 +23,7 @@ func (s *Server) serveOutput(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer file.Close()
+	w.Header().Set("Cache-Control", "private, max-age=86400")
 	return s.serveFile(w, r, file)
 }
 
@@ -62,7 +63,6 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request, file *os.File
 	}
 	w.Header().Set("Content-Disposition", mime.FormatMediaType(disposition, map[string]string{"filename": name}))
 	w.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'; img-src 'self'; media-src 'self'; style-src 'unsafe-inline'")
-	w.Header().Set("Cache-Control", "private, max-age=86400")
 
 	var content io.ReadSeeker = file
 	if size, _ := strconv.Atoi(r.URL.Query().Get("size")); size > 0 {

@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,6 +46,7 @@ type checker struct {
 	refuses  []store.Kinds // by server
 	problems []rows.Problem
 	sample   []Item
+	held     rows.Row // the seeds of the row being read
 }
 
 // A fit is where items with the same choices and files can run.
@@ -77,15 +80,17 @@ func (c *checker) check(ctx context.Context, spool io.Writer) error {
 		if c.outline.Total++; c.outline.Total > MaxItems {
 			return errTooMany
 		}
-		args, kind := c.item(&row)
+		bindings, kind := c.item(&row)
 		if len(row.Problems) > 0 {
 			return c.complain(row.Problems)
 		}
+		args := c.outline.argsWith(row.Values)
 		for _, name := range slices.Sorted(slices.Values(args.Keys())) {
 			fmt.Fprintf(digest, "%q%q", name, cmp.Or(args.Get(name).Text(), args.Get(name).String()))
 		}
 		fmt.Fprintln(digest)
-		if len(c.sample) < sampleSize {
+		if c.holdSeeds(row, bindings); len(c.sample) < sampleSize {
+			args = c.outline.argsWith(row.Values)
 			c.sample = append(c.sample, Item{Number: c.outline.Total, Row: row.Number, Status: ItemPending, Args: args})
 		}
 		text, err := json.Marshal(input{row.Number, row.Values})
@@ -106,8 +111,8 @@ func (c *checker) check(ctx context.Context, spool io.Writer) error {
 	return buffered.Flush()
 }
 
-// item checks one row, and returns all its arguments and its kind.
-func (c *checker) item(row *rows.Row) (args *jsontree.Value, kind int) {
+// item checks one row, and returns what it sets and its kind.
+func (c *checker) item(row *rows.Row) (bindings []params.Binding, kind int) {
 	if len(row.Problems) > 0 {
 		return nil, 0
 	}
@@ -116,9 +121,8 @@ func (c *checker) item(row *rows.Row) (args *jsontree.Value, kind int) {
 		base = filepath.Dir(c.request.Input)
 	}
 	bindings, problem := c.bind(c.outline.argsWith(row.Values), row.Values, base)
-	args = c.outline.argsWith(row.Values)
 	if problem == nil && !c.repeated {
-		kind, problem = c.place(args, bindings)
+		kind, problem = c.place(c.outline.argsWith(row.Values), bindings)
 	}
 	if problem != nil {
 		// A fault that lies in no cell of the row is the same for all rows.
@@ -127,7 +131,36 @@ func (c *checker) item(row *rows.Row) (args *jsontree.Value, kind int) {
 		}
 		row.Problems = []rows.Problem{*problem}
 	}
-	return args, kind
+	return bindings, kind
+}
+
+// holdSeeds gives all of a row's combinations the same seeds, where the workflow
+// leaves them to chance: a sweep is there to compare.
+func (c *checker) holdSeeds(row rows.Row, bindings []params.Binding) {
+	if len(c.outline.Sweeps) == 0 {
+		return
+	}
+	if c.held.Values == nil || c.held.Number != row.Number {
+		c.held = rows.Row{Number: row.Number, Values: jsontree.NewObject()}
+		for _, p := range c.fleet[0].template.Params {
+			given := slices.ContainsFunc(bindings, func(b params.Binding) bool {
+				return slices.Contains(p.Targets, params.Target{Node: b.Input.Node.ID, Input: b.Input.Name})
+			})
+			if p.Random && !given {
+				c.held.Values.Set(p.Name, jsontree.NewInt(rand.N(seedsBelow(p))))
+			}
+		}
+	}
+	for name, seed := range c.held.Values.Members() {
+		row.Values.Set(name, seed)
+	}
+}
+
+func seedsBelow(p params.Param) int {
+	if most, bounded := p.Max.Int(); bounded && most > 0 {
+		return min(most, math.MaxInt32)
+	}
+	return math.MaxInt32
 }
 
 func (c *checker) fromRow(name string, own *jsontree.Value) bool {

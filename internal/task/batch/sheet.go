@@ -30,7 +30,7 @@ func (b *stored) writeSheets(ctx context.Context, root *os.Root) error {
 		across = b.Sweeps[len(b.Sweeps)-1]
 	}
 	for _, value := range across.Values[:min(len(across.Values), mostOnPage)] {
-		s.Columns = append(s.Columns, across.Name+" "+plain(value))
+		s.Columns = append(s.Columns, across.Name+": "+plain(value))
 	}
 	pictures := 0
 	err := b.each(ctx, mostOnPage, func(item Item) error {
@@ -68,7 +68,7 @@ func (b *stored) label(item Item, except string) (lines []string) {
 			if filepath.IsAbs(text) {
 				text = filepath.Base(text)
 			}
-			lines = append(lines, name+" "+text)
+			lines = append(lines, name+": "+text)
 		}
 	}
 	return lines

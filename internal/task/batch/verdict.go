@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
-	"time"
 
 	"comfysmith/internal/backend/comfy"
 	"comfysmith/internal/backend/store"
@@ -69,7 +68,7 @@ func (l *lane) judge(ctx context.Context, item *store.Item, r *run.Result) (verd
 			break
 		}
 		// The server may have lost a model since the batch was checked.
-		_, err := l.plan(ctx, item, time.Now().Add(-heartbeat()))
+		_, err := l.plan(ctx, item, r.Timestamp)
 		if _, unfit := errors.AsType[misfit](err); unfit {
 			v.retry, err = l.refuse(ctx, item.Kind)
 			return v, err

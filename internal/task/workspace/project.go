@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"cmp"
+	"os"
 	"strings"
 
 	"comfysmith/internal/backend/project"
@@ -12,8 +13,8 @@ import (
 func (w *Workspace) Project() *project.Project { return project.At(w.Dir) }
 
 // ResolveServer returns the server to talk to: [Options.URL], else the one with
-// this id, else [Options.Server], else the project's default, else ComfyUI's
-// usual address. A URL gets none of a configured server's credentials.
+// this id, else [Options.Server], else the project's default, else COMFYSMITH_URL
+// or ComfyUI's usual address. A URL gets none of a configured server's credentials.
 func (w *Workspace) ResolveServer(id string) (*project.Server, error) {
 	id = cmp.Or(id, w.Server)
 	if w.URL != "" {
@@ -24,7 +25,7 @@ func (w *Workspace) ResolveServer(id string) (*project.Server, error) {
 		return nil, err
 	}
 	if len(config.Servers()) == 0 && (id == "" || id == project.LocalID) {
-		return w.Project().Unconfigured(project.LocalID, project.DefaultURL), nil
+		return w.Project().Unconfigured(project.LocalID, cmp.Or(os.Getenv("COMFYSMITH_URL"), project.DefaultURL)), nil
 	}
 	return config.Server(cmp.Or(id, config.DefaultServer()))
 }

@@ -40,6 +40,7 @@ type Fake struct {
 	behaviour map[string]Behaviour
 	quiet     bool
 	held      bool
+	pace      func(prompt *jsontree.Value) time.Duration
 	memory
 }
 
@@ -101,6 +102,12 @@ func (f *Fake) Hold() { f.locked(func() { f.held = true }) }
 
 // Release lets prompts finish.
 func (f *Fake) Release() { f.locked(func() { f.held = false; f.work() }) }
+
+// Pace makes each prompt take the time that a function gives when the prompt starts.
+// The function must not call the fake.
+func (f *Fake) Pace(takes func(prompt *jsontree.Value) time.Duration) {
+	f.locked(func() { f.pace = takes })
+}
 
 // Silence keeps sockets open but sends nothing on them after their first message.
 func (f *Fake) Silence() { f.locked(func() { f.quiet = true }) }

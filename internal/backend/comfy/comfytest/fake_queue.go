@@ -34,6 +34,7 @@ type job struct {
 	targets    []string
 	messages   [][]any
 	outputs    *jsontree.Value
+	busy       bool // until its time has passed
 }
 
 func queueItems(jobs ...*job) [][]any {
@@ -154,8 +155,12 @@ func (f *Fake) work() {
 		if f.running == nil {
 			f.running, f.pending = f.pending[0], f.pending[1:]
 			f.announce("execution_start", object{})
+			if j := f.running; f.pace != nil {
+				j.busy = true
+				time.AfterFunc(f.pace(j.prompt), func() { f.locked(func() { j.busy = false; f.work() }) })
+			}
 		}
-		if f.held {
+		if f.held || f.running.busy {
 			return
 		}
 		f.finish(f.execute(f.running))

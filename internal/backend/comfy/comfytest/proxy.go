@@ -21,6 +21,7 @@ type Proxy struct {
 
 	server  *httptest.Server
 	forward *httputil.ReverseProxy
+	see     func(body []byte)
 
 	mu            sync.Mutex
 	requests      []string
@@ -80,6 +81,17 @@ func (p *Proxy) Once(route string, fate Fate) {
 	}
 }
 
+// Always has a function decide on every request, by its route. It must not call the proxy.
+func (p *Proxy) Always(decide func(route string) Fate) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.intercept = decide
+}
+
+// OnPrompt has a function see the body of every submission before it is forwarded
+// or dropped. It is set before the proxy is used.
+func (p *Proxy) OnPrompt(see func(body []byte)) { p.see = see }
+
 // Count returns how many forwarded requests had a route starting with the text.
 func (p *Proxy) Count(route string) int {
 	p.mu.Lock()
@@ -102,6 +114,9 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
 			return
+		}
+		if p.see != nil {
+			p.see(body)
 		}
 		ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
 		defer cancel()

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"net/url"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -26,25 +27,46 @@ func PostgresURL(t testing.TB) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ctx := context.Background()
-	conn, err := pgx.Connect(ctx, base)
+	execute := func(statement string) {
+		ctx := context.Background()
+		conn, err := pgx.Connect(ctx, base)
+		if err == nil {
+			defer conn.Close(ctx)
+			_, err = conn.Exec(ctx, statement)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	schema := "test_" + strings.ToLower(rand.Text())
+	execute("CREATE SCHEMA " + schema)
+	t.Cleanup(func() { execute("DROP SCHEMA " + schema + " CASCADE") })
+	query := address.Query()
+	query.Set("search_path", schema)
+	query.Set("application_name", schema)
+	address.RawQuery = query.Encode()
+	return address.String()
+}
+
+// Disrupt cuts every connection that was made with a test's URL. If
+// COMFYSMITH_TEST_DATABASE_RESTART holds a shell command, that restarts the server instead.
+func Disrupt(t testing.TB, databaseURL string) {
+	t.Helper()
+	if restart := os.Getenv("COMFYSMITH_TEST_DATABASE_RESTART"); restart != "" {
+		if err := exec.Command("sh", "-c", restart).Run(); err != nil {
+			t.Fatal(err)
+		}
+		return
+	}
+	conn, err := pgx.Connect(t.Context(), databaseURL)
+	if err == nil {
+		defer conn.Close(t.Context())
+		_, err = conn.Exec(t.Context(), `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+			WHERE application_name = current_setting('application_name') AND pid <> pg_backend_pid()`)
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	schema := "test_" + strings.ToLower(rand.Text())
-	if _, err := conn.Exec(ctx, "CREATE SCHEMA "+schema); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		defer conn.Close(ctx)
-		if _, err := conn.Exec(ctx, "DROP SCHEMA "+schema+" CASCADE"); err != nil {
-			t.Error(err)
-		}
-	})
-	query := address.Query()
-	query.Set("search_path", schema)
-	address.RawQuery = query.Encode()
-	return address.String()
 }
 
 // EachURL runs a subtest with each kind of database URL: SQLite's is empty.
