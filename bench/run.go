@@ -80,7 +80,8 @@ func measureRun(r *rig) error {
 	// comfyui-skill's `run` can hang on a job this short, so it only submits.
 	const skill = "data/local/tiny/workflow.json"
 	config := fmt.Sprintf(`{"servers": [{"id": "local", "url": %q, "enabled": true}], "default_server": "local"}`, c.url)
-	if err := errors.Join(c.writeTiny(skill, 0), os.WriteFile(filepath.Join(c.dir, "config.json"), []byte(config), 0o644)); err != nil {
+	if err := errors.Join(c.writeTiny(skill, 0), os.WriteFile(filepath.Join(c.dir, filepath.Dir(skill), "schema.json"), []byte(`{"enabled": true}`), 0o644),
+		os.WriteFile(filepath.Join(c.dir, "config.json"), []byte(config), 0o644)); err != nil {
 		return err
 	}
 	host, port, _ := strings.Cut(strings.TrimPrefix(c.url, "http://"), ":")

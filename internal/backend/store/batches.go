@@ -140,13 +140,3 @@ func (s *Store) Pace(ctx context.Context, batch int64, most int) (Pace, error) {
 	}
 	return Pace{pace.Items, sinceStart * time.Millisecond}, err
 }
-
-// changed runs a statement and reports whether it changed a row.
-func (s *Store) changed(ctx context.Context, statement string, args ...any) (bool, error) {
-	result, err := s.DB.ExecContext(ctx, statement, args...)
-	if err != nil {
-		return false, err
-	}
-	count, err := result.RowsAffected()
-	return count > 0, err
-}

@@ -63,7 +63,7 @@ func (s *Store) RunInput(ctx context.Context, id int64) (input RunInput, err err
 
 // DropRunWorkflow frees the editor document of a run that will not be sent again.
 func (s *Store) DropRunWorkflow(ctx context.Context, id int64) error {
-	_, err := s.DB.ExecContext(ctx, "UPDATE run_input SET workflow = '' WHERE run_id = $1", id)
+	_, err := s.exec(ctx, "UPDATE run_input SET workflow = '' WHERE run_id = $1", id)
 	return err
 }
 

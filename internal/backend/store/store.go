@@ -36,7 +36,8 @@ type Store struct {
 	// Pool is what River's PostgreSQL driver needs, and nil on SQLite.
 	Pool *pgxpool.Pool
 
-	locks locker
+	locks      locker
+	statements statements
 }
 
 // Open opens PostgreSQL at databaseURL or, if that is empty, the SQLite file in
@@ -110,35 +111,4 @@ func Full(err error) bool {
 	}
 	failed, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && failed.Code == postgresFull
-}
-
-// InTx runs do in a transaction, which is committed unless do fails.
-func (s *Store) InTx(ctx context.Context, do func(*sql.Tx) error) error {
-	tx, err := s.DB.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	if err := do(tx); err != nil {
-		_ = tx.Rollback() // the first error says more
-		return err
-	}
-	return tx.Commit()
-}
-
-// Select runs a query and returns what scan makes of each row; never nil.
-func Select[T any](ctx context.Context, s *Store, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
-	rows, err := s.DB.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	all := []T{}
-	for rows.Next() {
-		one, err := scan(rows)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, one)
-	}
-	return all, rows.Err()
 }

@@ -62,6 +62,7 @@ func (l *lane) attempt(ctx context.Context, item *store.Item, leaveServer func()
 	if err := l.follow(ctx, job); err != nil {
 		return verdict{}, err
 	}
+	l.pace(job.Result())
 	leaveServer()
 	if err := l.collect(ctx, job); localFault(err) {
 		return verdict{state: ItemActive, pause: "cannot save the outputs: " + errors.Unwrap(err).Error()}, nil

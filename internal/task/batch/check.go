@@ -40,6 +40,8 @@ type checker struct {
 	outline outline
 	// repeated is set if the batch exists: its servers were judged then.
 	repeated bool
+	// refresh asks the servers for their definitions, once. Cached ones refuse nothing.
+	refresh func()
 
 	fits     map[string]*fit // by the values that a server may lack
 	kinds    map[string]int
@@ -172,6 +174,10 @@ func (c *checker) fromRow(name string, own *jsontree.Value) bool {
 // absolute paths, looked for in base first.
 func (c *checker) bind(args, own *jsontree.Value, base string) ([]params.Binding, *rows.Problem) {
 	bindings, err := c.fleet[0].template.Bind(args)
+	if err != nil {
+		c.refresh()
+		bindings, err = c.fleet[0].template.Bind(args)
+	}
 	for _, other := range c.fleet[1:] {
 		if err == nil {
 			break
@@ -272,6 +278,10 @@ func (c *checker) judge(args *jsontree.Value, models string) *fit {
 	f, key := &fit{refusals: make([]error, len(c.fleet))}, models
 	for i, server := range c.fleet {
 		plan, err := server.template.Plan(c.ws, args, c.request.Only)
+		if err != nil || plan.Refusal() != nil {
+			c.refresh()
+			plan, err = server.template.Plan(c.ws, args, c.request.Only)
+		}
 		if err == nil {
 			err = plan.Refusal()
 			c.outline.Paid = append(c.outline.Paid, plan.Paid...)

@@ -15,7 +15,6 @@ import (
 	"comfysmith/internal/base/fault"
 	"comfysmith/internal/task/run"
 	"comfysmith/internal/task/workspace"
-	"comfysmith/internal/workflow/catalog"
 )
 
 // A candidate is a server that a new batch may use, and the workflow as it reads there.
@@ -40,15 +39,8 @@ func fleet(ctx context.Context, ws *workspace.Workspace, workflow *run.Workflow,
 		c := &candidate{member: member{Place: place}, server: server}
 		candidates[i] = c
 		asking.Go(func() error {
-			cat, err := ws.DefinitionsOf(ctx, server, time.Now())
-			if err != nil {
-				return err
-			}
-			if cat.Source != catalog.FromServer {
-				c.offline = probe(ctx, ws, server)
-			}
-			c.template, err = workflow.Build(cat)
-			return err
+			c.offline = probe(ctx, ws, server)
+			return c.read(ctx, ws, workflow, time.Time{})
 		})
 	}
 	if err := asking.Wait(); err != nil {
@@ -56,6 +48,20 @@ func fleet(ctx context.Context, ws *workspace.Workspace, workflow *run.Workflow,
 	}
 	silent := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return c.offline == nil })
 	return append(slices.DeleteFunc(candidates, func(c *candidate) bool { return c.offline != nil }), silent...), nil
+}
+
+// read builds the template from definitions that were asked for after a moment, or
+// from cached ones if that is zero.
+func (c *candidate) read(ctx context.Context, ws *workspace.Workspace, workflow *run.Workflow, since time.Time) error {
+	cat, err := ws.DefinitionsOf(ctx, c.server, since)
+	if err != nil {
+		return err
+	}
+	template, err := workflow.Build(cat)
+	if err == nil {
+		c.template = template
+	}
+	return err
 }
 
 // probe returns why a server cannot be used just now, if there is a reason.

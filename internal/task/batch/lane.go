@@ -16,8 +16,10 @@ const (
 	// depth is how many of a batch's items are on a server: one running and one ready,
 	// so that the server never waits and other people wait for two at most.
 	depth = 2
+	// Items that take less than brief end before the next can be sent, so more of them wait.
+	brief, briefDepth = 50 * time.Millisecond, 5
 	// mostHeld bounds a lane's items, those being downloaded included.
-	mostHeld = 8
+	mostHeld = 2 * briefDepth
 	// idlePoll is how often a lane without work looks for items that others gave back.
 	idlePoll = 250 * time.Millisecond
 )
@@ -40,6 +42,7 @@ type lane struct {
 	template *run.Template
 	read     time.Time // when the template's definitions were asked for
 	onServer int
+	room     int          // for items on the server
 	held     map[int]bool // by item number
 }
 
@@ -52,7 +55,7 @@ func openLane(t *tender, s *shift, job laneJob) (*lane, error) {
 	}
 	servers := t.batch.Load().Servers
 	l := &lane{
-		tender: t, id: job.Server, shift: s, workflow: s.spec.Workflow.Workflow(), row: *rows[at], woken: make(chan struct{}, 1), held: map[int]bool{},
+		tender: t, id: job.Server, shift: s, workflow: s.spec.Workflow.Workflow(), row: *rows[at], room: depth, woken: make(chan struct{}, 1), held: map[int]bool{},
 		server: servers[slices.IndexFunc(servers, func(m member) bool { return m.ID == job.Server })].Server(t.ws),
 	}
 	if l.session, err = run.Connect(t.ws, l.server); err != nil {
@@ -137,9 +140,9 @@ func (l *lane) orphans(ctx context.Context) ([]*store.Item, error) {
 // take claims an item if the server answers and has room.
 func (l *lane) take(ctx context.Context) ([]*store.Item, error) {
 	l.mu.Lock()
-	row, onServer, held := l.row, l.onServer, len(l.held)
+	row, onServer, full := l.row, l.onServer, l.onServer >= l.room || len(l.held) >= mostHeld
 	l.mu.Unlock()
-	if onServer >= depth || held >= mostHeld || l.batch.Load().state() != Running {
+	if full || l.batch.Load().state() != Running {
 		return nil, nil
 	}
 	if row.Trouble != "" {
@@ -175,6 +178,15 @@ func (l *lane) begin(ctx context.Context, item *store.Item, busy *sync.WaitGroup
 				l.nudge() // it may have been the batch's last
 			}
 		})
+	})
+}
+
+// pace fits the server's queue to the time that its latest run took.
+func (l *lane) pace(r *run.Result) {
+	l.change(func() {
+		if l.room = depth; r.Status == run.Success && !r.Cached && time.Duration(r.DurationMS)*time.Millisecond < brief {
+			l.room = briefDepth
+		}
 	})
 }
 

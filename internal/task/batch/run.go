@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"comfysmith/internal/backend/store"
@@ -64,10 +65,18 @@ func newChecker(ctx context.Context, ws *workspace.Workspace, request Request) (
 			return nil, nil, err
 		}
 	}
+	began := time.Now()
 	c = &checker{ws: ws, request: request, repeated: earlier != nil}
 	if c.fleet, err = fleet(ctx, ws, workflow, request.Servers); err != nil {
 		return nil, nil, err
 	}
+	c.refresh = sync.OnceFunc(func() {
+		var asking sync.WaitGroup
+		for _, server := range c.fleet {
+			asking.Go(func() { _ = server.read(ctx, ws, workflow, began) }) // it keeps what it had
+		}
+		asking.Wait()
+	})
 	if offline := c.fleet[0].offline; offline != nil && !request.DryRun && !request.Detach && !c.repeated {
 		return nil, nil, offline
 	}

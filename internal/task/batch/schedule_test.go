@@ -106,3 +106,11 @@ func BenchmarkFleet(bench *testing.B) {
 		bench.ReportMetric(float64(roundRobin), "round-robin-loads")
 	}
 }
+
+func TestAModelThatWasJustInstalledIsKnown(t *testing.T) {
+	b := newBed(t, "", "a")
+	request := batch.Request{Sweeps: []string{"ckpt_name=a.safetensors,b.safetensors"}}
+	b.refuses(request, batch.InvalidRows, "b.safetensors")
+	stock(b.servers[0], "ab")
+	b.stands(b.run(request), "finished 2/0/0/0", 2)
+}
