@@ -32,7 +32,10 @@ linters:
           deny:
             - {pkg: comfysmith/internal/workflow, desc: imports point down}
     misspell:
-      ignore-rules: [embeded] # ComfyUI's portable build has a folder python_embeded
+      # ComfyUI's portable build has a folder python_embeded, and people type "wich".
+      ignore-rules: [embeded, wich]
+    staticcheck:
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008] # the default set, but skill.ID.String() may name its field
     errcheck:
       # Writes to a terminal or a reply have nobody left to tell when they fail.
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]

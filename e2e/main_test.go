@@ -15,8 +15,9 @@ import (
 // TestMain puts both commands on the PATH of every test.
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
-		"comfysmith":    func() { os.Exit(cli.Main("comfysmith")) },
-		"comfyui-skill": func() { os.Exit(cli.Main("comfyui-skill")) },
+		"comfysmith":     func() { os.Exit(cli.Main("comfysmith")) },
+		"comfyui-skill":  func() { os.Exit(cli.Main("comfyui-skill")) },
+		"fake-comfy-mcp": fakeComfyMCP,
 	})
 }
 

@@ -74,7 +74,7 @@ func newRunner(t *testing.T, url string) *runner {
 	r := &runner{T: t, dir: t.TempDir(), proxy: comfytest.NewProxy(t, url)}
 	r.url = r.proxy.URL
 	var picture bytes.Buffer
-	r.check(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
+	r.check(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 64, 64))))
 	r.write("grey.png", picture.String())
 	r.write("thumbnail.json", string(testenv.Read(t, testenv.Project(t, "examples", "thumbnail.json"))))
 	return r

@@ -42,7 +42,7 @@ func content(reply *http.Response, err error) ([]byte, error) {
 func main() {
 	url, folder, first, count := os.Args[1], os.Args[2], must(strconv.Atoi(os.Args[3])), must(strconv.Atoi(os.Args[4]))
 	ctx, id := context.Background(), fmt.Sprint("floor-", os.Getpid())
-	socket, _, err := websocket.Dial(ctx, url+"/ws?clientId="+id, nil)
+	socket, _, err := websocket.Dial(ctx, url+"/ws?clientId="+id, nil) //nolint:bodyclose // the socket owns it
 	if err != nil {
 		log.Fatal(err)
 	}

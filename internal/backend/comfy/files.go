@@ -146,7 +146,7 @@ func saveNew(root *os.Root, name string, content io.Reader) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer root.Remove(partial)
+	defer root.Remove(partial) //nolint:errcheck // it is gone once it has its name
 	hash := sha256.New()
 	_, err = io.Copy(io.MultiWriter(file, hash), content)
 	if err := errors.Join(err, file.Close()); err != nil {

@@ -86,6 +86,7 @@ func extendCalls(calls []ToolCall, slots map[int]int, piece openai.ToolCall) []T
 	return calls
 }
 
+//nolint:staticcheck // max_tokens is the only limit that DeepSeek and local servers read
 func (e Endpoint) openAIRequest(request Request) openai.ChatCompletionRequest {
 	wire := openai.ChatCompletionRequest{
 		Model: e.Model, MaxTokens: request.MaxTokens, ReasoningEffort: e.Effort,

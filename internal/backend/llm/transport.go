@@ -36,7 +36,7 @@ func (t patientTransport) RoundTrip(request *http.Request) (*http.Response, erro
 		}
 		wait := firstBackoff<<(attempt-1) + rand.N(firstBackoff)
 		var failure *fault.Error
-		passing := true
+		var passing bool
 		if err != nil {
 			failure = fault.New(Unreachable, "it cannot be reached: %s", err).WithHint("check the base URL and that the server is running")
 			passing = attempt == 1

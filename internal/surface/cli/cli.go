@@ -12,6 +12,8 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -53,6 +55,9 @@ func Main(name string) int {
 	a.workspace = sync.OnceValue(a.newWorkspace)
 	root := a.rootCommand()
 	root.SetArgs(os.Args[1:])
+	if slices.ContainsFunc(os.Args[1:], func(arg string) bool { return arg == "completion" || strings.HasPrefix(arg, cobra.ShellCompRequestCmd) }) {
+		a.addCompletion(root) // no other command pays for it
+	}
 	command, err := root.ExecuteContextC(ctx)
 	err = errors.Join(err, a.workspace().Close())
 	switch {

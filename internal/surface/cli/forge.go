@@ -60,8 +60,7 @@ was installed or exists already.`,
 	shared.addGate(command)
 	shared.addImage(command)
 	flags := command.PersistentFlags()
-	flags.StringVar(&shared.site.ComfyUI, "comfyui", "", "ComfyUI's `folder`")
-	flags.StringVar(&shared.site.Python, "python", "", "the `path` of ComfyUI's Python")
+	addSiteFlags(flags, &shared.site)
 	flags.BoolVar(&shared.unconfined, "allow-unconfined", false, "run code unasked where the sandbox cannot close files or the network")
 	command.AddCommand(a.forgeVerifyCommand(&shared), a.forgeInstallCommand(&shared), a.forgeResumeCommand(&shared),
 		a.forgeJobsCommand(), a.forgeCancelCommand(), a.forgeListCommand(&shared), a.forgeRecheckCommand(&shared), a.forgeRemoveCommand(&shared))

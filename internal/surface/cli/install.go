@@ -5,8 +5,10 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"comfysmith/internal/surface/pack"
+	"comfysmith/internal/task/forge"
 )
 
 func (a *app) installCommand() *cobra.Command {
@@ -32,7 +34,11 @@ remembered for the forge. Run this again after moving or upgrading the program.`
 			})
 		},
 	}
-	command.Flags().StringVar(&request.Site.ComfyUI, "comfyui", "", "ComfyUI's `folder`, which holds custom_nodes")
-	command.Flags().StringVar(&request.Site.Python, "python", "", "the `path` of ComfyUI's Python")
+	addSiteFlags(command.Flags(), &request.Site)
 	return command
+}
+
+func addSiteFlags(flags *pflag.FlagSet, site *forge.Site) {
+	flags.StringVar(&site.ComfyUI, "comfyui", "", "ComfyUI's `folder`, which holds custom_nodes")
+	flags.StringVar(&site.Python, "python", "", "the `path` of ComfyUI's Python")
 }

@@ -3,11 +3,15 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"comfysmith/internal/surface/hosts"
 	"comfysmith/internal/surface/mcpserver"
 )
 
@@ -39,7 +43,79 @@ Relative paths start at the project's folder, and files outside it need --allow.
 		RunE: func(command *cobra.Command, _ []string) error { return a.serveMCP(command.Context(), chosen) },
 	}
 	chosen.addTo(command)
+	command.AddCommand(a.mcpSetupCommand(), a.bridgeCallCommand(),
+		a.bridgeListCommand("tools", "List the tools of the official Comfy MCP", false),
+		a.bridgeListCommand("probe", "Start the official Comfy MCP and say what it finds", true))
 	return command
+}
+
+func (a *app) mcpSetupCommand() *cobra.Command {
+	var chosen mcpFlags
+	var install bool
+	command := &cobra.Command{
+		Use:   "setup HOST",
+		Short: "Print or install what an agent's host needs",
+		Long: "Print or install what an agent's host needs: the MCP server's entry, and SKILL.md.\nThe hosts are " +
+			strings.Join(hosts.Names(), ", ") + ".",
+		Example:   "  comfysmith mcp setup claude-code --install\n  comfysmith mcp setup cursor --allow ~/Pictures",
+		Args:      cobra.ExactArgs(1),
+		ValidArgs: hosts.Names(),
+		RunE: func(_ *cobra.Command, args []string) error {
+			launch, err := a.mcpLaunch(chosen)
+			if err != nil {
+				return err
+			}
+			setup, err := hosts.For(args[0], a.options.Dir, launch)
+			if err == nil && install {
+				err = setup.Install()
+			}
+			if err != nil {
+				return err
+			}
+			return a.print(setup, func(w io.Writer) { showSetup(w, setup) })
+		},
+	}
+	chosen.addTo(command)
+	command.Flags().BoolVar(&install, "install", false, "write the host's files, keeping all else in them")
+	return command
+}
+
+// mcpLaunch is the command line that serves MCP with this one's settings.
+func (a *app) mcpLaunch(chosen mcpFlags) (launch hosts.Launch, err error) {
+	if err := a.absolutePaths(chosen.allow); err != nil {
+		return launch, err
+	}
+	launch.Args = []string{"mcp", "--dir", a.options.Dir}
+	add := func(given bool, words ...string) {
+		if given {
+			launch.Args = append(launch.Args, words...)
+		}
+	}
+	for _, flag := range [][]string{{"--url", a.options.URL}, {"--server", a.options.Server}, {"--catalog", a.options.Catalog}, {"--packs", a.options.Packs}, {"--profile", a.options.Profile}} {
+		add(flag[1] != "", flag...)
+	}
+	for _, folder := range chosen.allow {
+		add(true, "--allow", folder)
+	}
+	add(a.options.NoModel, "--no-model")
+	add(chosen.ReadOnly, "--read-only")
+	add(chosen.SkillTools, "--skill-tools")
+	launch.Command, err = os.Executable()
+	return launch, err
+}
+
+func showSetup(w io.Writer, setup *hosts.Setup) {
+	if setup.Installed {
+		fmt.Fprintf(w, "Wrote %s.\nRestart the host.\n", strings.Join(slices.DeleteFunc([]string{setup.ConfigPath, setup.SkillPath}, func(path string) bool { return path == "" }), " and "))
+		return
+	}
+	if setup.ConfigPath != "" {
+		fmt.Fprintf(w, "Add this to %s:\n\n%s\n", setup.ConfigPath, setup.Config)
+	}
+	if setup.SkillPath != "" {
+		fmt.Fprintf(w, "The skill document goes to %s.\n", setup.SkillPath)
+	}
+	fmt.Fprintln(w, "--install does it for you.")
 }
 
 // absolutePaths makes the options and the allowed folders hold in any folder.

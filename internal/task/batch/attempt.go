@@ -51,7 +51,7 @@ func (l *lane) attempt(ctx context.Context, item *store.Item, leaveServer func()
 	}
 	if job == nil {
 		if l.shift.cancelling.Err() != nil {
-			return verdict{state: ItemCancelled}, nil
+			return verdict{state: ItemCancelled}, nil //nolint:nilerr // a cancellation is an outcome
 		}
 		if job, err = l.newJob(ctx, item); err != nil {
 			return l.unsent(ctx, item, err)

@@ -68,7 +68,8 @@ func (e *engine) tend(b *stored) *tender {
 	e.tenders[b.Serial] = t
 	e.working.Go(func() {
 		defer close(t.ended)
-		for t.tend(e.life) || e.retain(t) {
+		for again := true; again; {
+			again = t.tend(e.life) || e.retain(t)
 		}
 	})
 	return t

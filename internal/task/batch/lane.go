@@ -148,7 +148,7 @@ func (l *lane) take(ctx context.Context) ([]*store.Item, error) {
 	if row.Trouble != "" {
 		if probe(ctx, l.ws, l.server) != nil {
 			sleep(ctx, heartbeat())
-			return nil, nil
+			return nil, nil //nolint:nilerr // the lane waits for its server
 		}
 		l.log.Info("server is back", "batch", l.batch.Load().ID, "server", row.Server)
 		if _, err := l.renew(ctx, func(row *store.Lane) { row.Trouble = "" }); err != nil {

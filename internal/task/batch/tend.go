@@ -120,7 +120,7 @@ func (t *tender) step(ctx context.Context, s *shift) (over, more bool, err error
 	case !b.state().Busy():
 		return true, false, nil
 	case b.state() == Running && s.cancelling.Err() != nil:
-		return true, true, nil // it was cancelled and resumed between two looks
+		return true, true, nil //nolint:nilerr // it was cancelled and resumed between two looks
 	case b.state() == Cancelling:
 		s.cancel()
 		if err := t.db.MoveItems(ctx, b.Serial, store.ItemPending, string(ItemCancelled), false); err != nil {

@@ -197,7 +197,7 @@ func TestRunningOutOfMemoryGetsAdviceWithoutAModel(t *testing.T) {
 	fake := comfytest.New(t)
 	fake.Define("AnyVAE", `{"input":{"required":{}},"output":["VAE"]}`)
 	fake.Behave("VAEDecode", func(*jsontree.Value) (string, error) {
-		return "", errors.New("Allocation on device\nThis error means you ran out of memory on your GPU.")
+		return "", errors.New("Allocation on device\nThis error means you ran out of memory on your GPU")
 	})
 	model := llmtest.Script()
 	result := debugWith(t, fake.URL, model, workflow, debug.Request{Run: true})

@@ -3,6 +3,7 @@ package research
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -174,19 +175,9 @@ func (q *inquiry) hivemind(ctx context.Context) finding {
 	if q.Local {
 		return finding{}
 	}
-	const what = "Hivemind was"
-	address, key, err := llm.Service(q.ws.Dir, urlVariable, keyVariable)
-	switch {
-	case err != nil:
-		return notSearched(what, err)
-	case address == "" && key == "":
-		return notSearched(what, "set "+keyVariable+" to the public key that its makers publish at "+hivemind.HomePage)
-	case address == "" && home.Offline():
-		return notSearched(what, "COMFYSMITH_OFFLINE is set")
-	}
-	client, err := hivemind.New(hivemind.Config{URL: address, Key: key, Log: q.ws.Log})
+	client, err := Hivemind(q.ws)
 	if err != nil {
-		return notSearched(what, err)
+		return notSearched("Hivemind was", err)
 	}
 	items := client.Search(ctx, byDistinction(q.words))
 	found := finding{searched: true}
@@ -207,4 +198,18 @@ func (q *inquiry) hivemind(ctx context.Context) finding {
 		found.documents = append(found.documents, d)
 	}
 	return found
+}
+
+// Hivemind returns the client that the settings give, or says what they lack.
+func Hivemind(ws *workspace.Workspace) (*hivemind.Client, error) {
+	address, key, err := llm.Service(ws.Dir, urlVariable, keyVariable)
+	switch {
+	case err != nil:
+		return nil, err
+	case address == "" && key == "":
+		return nil, errors.New("set " + keyVariable + " to the public key that its makers publish at " + hivemind.HomePage)
+	case address == "" && home.Offline():
+		return nil, errors.New("COMFYSMITH_OFFLINE is set")
+	}
+	return hivemind.New(hivemind.Config{URL: address, Key: key, Log: ws.Log})
 }

@@ -33,7 +33,12 @@ type token struct {
 	start, end int    // in the request, quotes included
 }
 
-func (t token) endsSentence() bool { return t.kind == mark && strings.Contains(".!?;\n", t.word) }
+const (
+	sentenceEnds = ".!?;\n"
+	quotePairs   = "\"\" '' `` “” ‘’ 「」"
+)
+
+func (t token) endsSentence() bool { return t.kind == mark && strings.Contains(sentenceEnds, t.word) }
 
 // A phrase is a run of tokens.
 type phrase []token
@@ -108,7 +113,7 @@ func newToken(text string, start, end int) token {
 	first, opening := utf8.DecodeRuneInString(text)
 	last, closing := utf8.DecodeLastRuneInString(text)
 	switch l := lexemes(); {
-	case len(text) > opening && strings.Contains("\"\" '' `` “” ‘’ 「」", string(first)+string(last)):
+	case len(text) > opening && strings.Contains(quotePairs, string(first)+string(last)):
 		t.kind, t.word, t.text = quoted, "", text[opening:len(text)-closing]
 		if first == '"' {
 			t.text = strings.ReplaceAll(t.text, `\"`, `"`)

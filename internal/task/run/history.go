@@ -87,7 +87,7 @@ func current(ctx context.Context, ws *workspace.Workspace, entries []*entry) []*
 	looks.SetLimit(parallelDownloads)
 	for i, e := range entries {
 		results[i] = &e.Result
-		if e.Status.Ended() || e.BatchID != "" || e.Route != "" { // a batch has its workers
+		if e.Status.Ended() || e.BatchID != "" { // a batch has its workers
 			continue
 		}
 		looks.Go(func() error {

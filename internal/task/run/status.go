@@ -75,6 +75,9 @@ func locate(ctx context.Context, ws *workspace.Workspace, id string, progress fu
 	}
 	if e, err := findEntry(ctx, s, id); err != nil {
 		return nil, err
+	} else if e != nil && e.Route != "" {
+		return nil, fault.New(JobConflict, "run %s was submitted through %s, and stays on that route", e.PromptID, e.Route).WithDetails(e.reference()).
+			WithHint(`use comfysmith mcp call job --arguments '{"action": "status"}' --job-id %s, and fetch_outputs likewise`, e.PromptID)
 	} else if e != nil {
 		return reopen(ctx, ws, e, progress)
 	}

@@ -73,7 +73,7 @@ func resolve(path string) (string, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return target, err
 	}
-	dir, name := filepath.Split(strings.TrimRight(path, `/`+string(filepath.Separator)))
+	dir, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), string(filepath.Separator)))
 	if _, statErr := os.Lstat(path); statErr == nil || name == ".." || dir == "" {
 		return "", err // a dangling link, or a way back out of a folder that is not there
 	}

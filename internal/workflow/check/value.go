@@ -83,10 +83,10 @@ func unlisted(cat *catalog.Catalog, spec *catalog.Input) bool {
 // link, or "". A node's own check is not included.
 func literalError(cat *catalog.Catalog, class *catalog.Class, spec *catalog.Input, value *jsontree.Value) string {
 	value = graph.Unwrap(value)
-	n, comparable := asNumber(value)
+	n, numeric := asNumber(value)
 	switch spec.Type {
 	case catalog.Int, catalog.Float:
-		if n, comparable = convert(spec.Type, value); !comparable {
+		if n, numeric = convert(spec.Type, value); !numeric {
 			return errType
 		}
 	case catalog.String, catalog.Boolean:
@@ -95,7 +95,7 @@ func literalError(cat *catalog.Catalog, class *catalog.Class, spec *catalog.Inpu
 	switch {
 	case checksItself(class, spec) || ReadsInputFolder(class, spec):
 		return ""
-	case !comparable && (spec.Min != nil || spec.Max != nil):
+	case !numeric && (spec.Min != nil || spec.Max != nil):
 		return errThrown
 	case n.beyond(spec.Min, -1):
 		return errBelow

@@ -110,7 +110,10 @@ func (x *Index) Count(term string) int {
 // Vocabulary yields every term, in sorted order. The bytes are the index's own.
 func (x *Index) Vocabulary() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for i := 0; i < x.terms.Len() && yield(x.terms.At(i)); i++ {
+		for i := range x.terms.Len() {
+			if !yield(x.terms.At(i)) {
+				return
+			}
 		}
 	}
 }

@@ -128,7 +128,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := read("rows", text); got != read("rows", "\ufeff"+text) && !strings.HasPrefix(got, "refused") && !strings.ContainsAny(text, "\ufeff\xfe\xff") {
+		if got := read("rows", text); got != read("rows", "\ufeff"+text) && !strings.HasPrefix(got, "refused") && !strings.ContainsAny(text, "\ufeff\ufffd") {
 			t.Errorf("a byte order mark changes %q", text)
 		}
 		if axis, err := rows.ParseSweep(text, schema, 100); err == nil && len(axis.Values) == 0 {

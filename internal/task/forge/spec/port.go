@@ -57,7 +57,7 @@ func (p Port) check() error {
 
 // accepts returns why a written value does not suit the port.
 func (p Port) accepts(value *jsontree.Value) error {
-	fits := true
+	var fits bool
 	switch p.Type {
 	case "INT", "FLOAT":
 		number, ok := value.Rat()

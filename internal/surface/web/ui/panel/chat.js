@@ -93,7 +93,7 @@ async function answerInto(answer, query, { canvas, ask, forge }) {
         changeList(result.changes, canvas),
         applyButton(canvas, from, edited, `Before “${query.slice(0, 200)}”`, () => ask(query))),
       result.questions?.map(({ question, options }) => h("div.row", null,
-        options?.map((option) => button(option, () => ask(`${query}\n${question} ${option}`), { kind: "small" })))),
+        options?.map(({ label }) => button(label, () => ask(`${query}\n${question} ${label}`), { kind: "small" })))),
       h("div.row", null,
         wanted && button("Forge this node", () => forge(wanted), { kind: "small", icon: "forge" }),
         result.outcome === "needs_model" && button("Set up a model", () => void modelDialog(), { kind: "small" })),

@@ -1,0 +1,220 @@
+// Package doctor says what is set up, and the next step for what is not.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"comfysmith/internal/backend/llm"
+	"comfysmith/internal/backend/manager"
+	"comfysmith/internal/base/consent"
+	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/version"
+	"comfysmith/internal/task/browse"
+	"comfysmith/internal/task/forge"
+	"comfysmith/internal/task/research"
+	"comfysmith/internal/task/workspace"
+	"comfysmith/internal/workflow/catalog"
+)
+
+// A State says how one thing stands.
+type State string
+
+// The states.
+const (
+	Ready   State = "ok"
+	Missing State = "missing" // only some commands need it
+	Broken  State = "problem"
+)
+
+// A Finding is about one thing.
+type Finding struct {
+	Name   string `json:"name"`
+	State  State  `json:"state"`
+	Detail string `json:"detail"`
+	Next   string `json:"next,omitempty"`
+}
+
+// A Report is all findings.
+type Report struct {
+	OK       bool      `json:"ok"` // nothing is [Broken]
+	Version  string    `json:"version"`
+	Findings []Finding `json:"checks"`
+}
+
+// Examine looks at everything at once. It changes no setting and calls no model.
+func Examine(ctx context.Context, ws *workspace.Workspace, site forge.Site) *Report {
+	e := examination{ws, site}
+	looks := []func(context.Context) []Finding{e.servers, e.catalog, e.modelFiles, e.manager, e.database, e.forge, e.models, e.research}
+	found := make([][]Finding, len(looks))
+	var looking sync.WaitGroup
+	for i, look := range looks {
+		looking.Go(func() { found[i] = look(ctx) })
+	}
+	looking.Wait()
+	report := &Report{Version: version.Number, Findings: slices.Concat(found...)}
+	report.OK = !slices.ContainsFunc(report.Findings, func(f Finding) bool { return f.State == Broken })
+	return report
+}
+
+type examination struct {
+	ws   *workspace.Workspace
+	site forge.Site
+}
+
+func ready(name, format string, args ...any) []Finding {
+	return []Finding{{Name: name, State: Ready, Detail: fmt.Sprintf(format, args...)}}
+}
+
+// wanting prefers the error's own hint to next.
+func wanting(name string, state State, err error, next string) []Finding {
+	if hint := fault.From(err).Hint; hint != "" {
+		next = hint
+	}
+	return []Finding{{name, state, err.Error(), next}}
+}
+
+const startServer = "start ComfyUI, or name it with --url or `server add`"
+
+func (e examination) servers(ctx context.Context) (found []Finding) {
+	all, err := browse.AllStats(ctx, e.ws)
+	if len(all) == 0 || e.ws.URL != "" || e.ws.Server != "" {
+		var only *browse.Stats
+		only, err = browse.ServerStats(ctx, e.ws, browse.Request{})
+		all = []*browse.Stats{only}
+	}
+	if err != nil {
+		return []Finding{{"server", Broken, err.Error(), startServer}}
+	}
+	for _, stats := range all {
+		if name := "server " + stats.ServerID; stats.Error != "" {
+			found = append(found, Finding{name, Broken, stats.Error, startServer})
+		} else {
+			found = append(found, ready(name, "ComfyUI %s on %s", stats.System.Get("comfyui_version").Str(), stats.Devices.At(0).Get("name").Str())...)
+		}
+	}
+	return found
+}
+
+func (e examination) catalog(ctx context.Context) []Finding {
+	definitions, err := e.ws.FreshDefinitions(ctx, "")
+	switch {
+	case err != nil:
+		return wanting("catalog", Broken, err, startServer)
+	case definitions.Source == catalog.FromEmbedded:
+		return wanting("catalog", Missing, errors.New("only the built-in signatures, so files and packs go unverified"), startServer)
+	}
+	return ready("catalog", "%d node classes, from the %s", len(definitions.Names()), definitions.Source)
+}
+
+func (e examination) modelFiles(ctx context.Context) []Finding {
+	var counts []string
+	for _, folder := range []string{"checkpoints", "diffusion_models"} {
+		// A server that does not answer has a finding of its own.
+		if list, _ := browse.Models(ctx, e.ws, browse.ModelsRequest{Folder: folder}); list != nil && len(list.Models) > 0 {
+			counts = append(counts, fmt.Sprintf("%d in %s", len(list.Models), folder))
+		}
+	}
+	if counts == nil {
+		return wanting("model files", Missing, errors.New("no checkpoint or diffusion model was found"), "`deps install FILE --all` fetches those that a workflow names")
+	}
+	return ready("model files", "%s", strings.Join(counts, ", "))
+}
+
+func (e examination) manager(ctx context.Context) []Finding {
+	client, err := e.ws.Client("")
+	var service *manager.Service
+	if err == nil {
+		service, err = manager.Connect(ctx, client)
+	}
+	if err != nil {
+		return wanting("manager", Missing, err, startServer)
+	}
+	return ready("manager", "ComfyUI-Manager %s", service.Version)
+}
+
+func (e examination) database(ctx context.Context) []Finding {
+	store, err := e.ws.Store(ctx)
+	switch {
+	case err != nil:
+		return wanting("database", Broken, err, "check --database-url, or that COMFYSMITH_HOME can be written")
+	case store.Pool != nil:
+		return ready("database", "PostgreSQL")
+	}
+	return ready("database", "SQLite")
+}
+
+// probe is a node that is known to be sound, so that a failure is the sandbox's.
+const probe = `import torch
+
+class Probe:
+    RETURN_TYPES, FUNCTION, CATEGORY = ("IMAGE",), "apply", "image"
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {"image": ("IMAGE",)}}
+
+    def apply(self, image):
+        return (torch.flip(image, [2]),)
+
+NODE_CLASS_MAPPINGS = {"Probe": Probe}
+`
+
+func (e examination) forge(ctx context.Context) []Finding {
+	const install = "comfysmith install --comfyui DIR"
+	site, err := e.site.Resolve(ctx, e.ws)
+	if err != nil {
+		return wanting("pack", Broken, err, install)
+	}
+	found := ready("pack", "in %s", site.CustomNodes)
+	if _, err := os.Stat(filepath.Join(site.CustomNodes, "comfysmith", "__init__.py")); err != nil {
+		found = wanting("pack", Missing, errors.New("no sidebar tab, and forged nodes need a restart"), install)
+	}
+	report, err := forge.Verify(ctx, e.ws, forge.VerifyRequest{Source: probe, Site: site, Consent: consent.Given})
+	if err == nil && !report.OK {
+		err = fmt.Errorf("a sound node fails with %s", site.Python)
+	}
+	if err != nil {
+		return append(found, wanting("python", Missing, err, "name ComfyUI's own Python with --python; only the forge needs it")...)
+	}
+	found = append(found, ready("python", "%s runs torch", site.Python)...)
+	layers := strings.Join(report.Sandbox.Layers, ", ")
+	if open := report.Sandbox.Open; len(open) > 0 {
+		return append(found, Finding{"sandbox", Missing, layers + "; open: " + strings.Join(open, ", "), "read generated code when the forge shows it, or forge on Linux 5.13 or later"})
+	}
+	return append(found, ready("sandbox", "%s", layers)...)
+}
+
+func (e examination) models(context.Context) []Finding {
+	settings := llm.Describe(e.ws.ModelOptions())
+	if settings.Problem != nil {
+		return wanting("language model", Broken, settings.Problem, "mend "+settings.File)
+	}
+	if len(settings.Stages) == 0 {
+		return wanting("language model", Missing, llm.ErrNoModel("free-form editing and forging"), "")
+	}
+	var keys []string
+	for _, provider := range settings.Providers {
+		if provider.HasKey {
+			keys = append(keys, provider.Name+" from "+provider.Source)
+		}
+	}
+	found := ready("language model", "%s edits, %s classifies", settings.Stages[llm.Implement], settings.Stages[llm.Classify])
+	if keys != nil {
+		found = append(found, ready("keys", "%s", strings.Join(keys, ", "))...)
+	}
+	return found
+}
+
+func (e examination) research(context.Context) []Finding {
+	if _, err := research.Hivemind(e.ws); err != nil {
+		return []Finding{{"research", Missing, "only local sources are searched, not Hivemind", err.Error()}}
+	}
+	return ready("research", "Hivemind has a key")
+}
