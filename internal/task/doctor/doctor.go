@@ -196,9 +196,6 @@ func (e examination) models(context.Context) []Finding {
 	if settings.Problem != nil {
 		return wanting("language model", Broken, settings.Problem, "mend "+settings.File)
 	}
-	if len(settings.Stages) == 0 {
-		return wanting("language model", Missing, llm.ErrNoModel("free-form editing and forging"), "")
-	}
 	var keys []string
 	for _, provider := range settings.Providers {
 		if provider.HasKey {
@@ -206,6 +203,9 @@ func (e examination) models(context.Context) []Finding {
 		}
 	}
 	found := ready("language model", "%s edits, %s classifies", settings.Stages[llm.Implement], settings.Stages[llm.Classify])
+	if len(settings.Stages) == 0 {
+		found = wanting("language model", Missing, llm.ErrNoModel("free-form editing"), "")
+	}
 	if keys != nil {
 		found = append(found, ready("keys", "%s", strings.Join(keys, ", "))...)
 	}
