@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"image"
 	"image/png"
@@ -80,15 +81,16 @@ func runtimeRepairs(r *rig, stages ...llm.Stage) error {
 	return nil
 }
 
-// uploadRuntimeInputs gives the server the files that the prompts name beside
-// ComfyUI's own example.png: a picture with transparency and a second of sound.
+// uploadRuntimeInputs gives the server the files that the prompts name: a picture,
+// one with transparency, and a second of sound.
 func uploadRuntimeInputs(ctx context.Context, ws *workspace.Workspace) error {
 	client, err := ws.Client("")
 	if err != nil {
 		return err
 	}
-	var picture, sound bytes.Buffer
-	if err := png.Encode(&picture, image.NewNRGBA(image.Rect(0, 0, 64, 64))); err != nil {
+	var opaque, picture, sound bytes.Buffer
+	size := image.Rect(0, 0, 64, 64)
+	if err := errors.Join(png.Encode(&opaque, image.NewGray(size)), png.Encode(&picture, image.NewNRGBA(size))); err != nil {
 		return err
 	}
 	const rate = 44100
@@ -98,7 +100,7 @@ func uploadRuntimeInputs(ctx context.Context, ws *workspace.Workspace) error {
 			return err
 		}
 	}
-	for name, content := range map[string]*bytes.Buffer{"cutout_rgba.png": &picture, "tone.wav": &sound} {
+	for name, content := range map[string]*bytes.Buffer{"example.png": &opaque, "cutout_rgba.png": &picture, "tone.wav": &sound} {
 		if _, err := client.Upload(ctx, comfy.Upload{Name: name, Size: int64(content.Len()), Content: content}); err != nil {
 			return err
 		}

@@ -152,3 +152,22 @@ func (n *Node) nestedWidget(name, owner string) (path string, widget *Widget) {
 	}
 	return n.ID, n.Widget(name)
 }
+
+// MiswiredPrimitives returns the inputs whose primitive an instance shows, and whose
+// link has a stale slot number. On loading, the editor reconnects them by that number.
+func (n *Node) MiswiredPrimitives() (slots []*Slot) {
+	for _, p := range n.proxies {
+		source := p.inner.Node
+		if source.Role != Primitive || p.inner != source.Widgets[0] {
+			continue
+		}
+		for _, node := range source.Sheet.Nodes {
+			for i, slot := range node.Slots {
+				if slot.Link != nil && slot.Link.From == source.ID && number(linkField(slot.Link.raw, linkToSlot)) != i {
+					slots = append(slots, slot)
+				}
+			}
+		}
+	}
+	return slots
+}

@@ -39,8 +39,12 @@ func (n *Node) loadScripted(saved *jsontree.Value) {
 			extra("option"+strconv.Itoa(i+1), i+2, option)
 		}
 	case "ImageCompare":
-		if w := n.Widget("compare_view"); w != nil && w.Value.Kind() < jsontree.Array {
+		if w := n.Widget("compare_view"); w != nil {
 			w.Value = jsontree.NewArray(jsontree.NewString(""), jsontree.NewString(""))
+		}
+	case "SaveGLB", "Preview3D":
+		if n.Def != nil && n.Widget("image") == nil {
+			extra("image", -1, jsontree.NewString(""))
 		}
 	case "LoadImageOutput":
 		extra("refresh", -1, jsontree.NewString("refresh"))

@@ -88,6 +88,11 @@ func (l *layout) add(w *Widget, initial *jsontree.Value) *Widget {
 func (l *layout) inputs(specs []*catalog.Input) {
 	for _, spec := range specs {
 		if isViewer(spec) {
+			if len(l.widgets) == 1 && l.widgets[0].Name == "model_file" && l.widgets[0].Spec.IsChoice() {
+				for _, button := range []string{"upload3dmodel", "uploadExtraResources", "clear"} {
+					l.add(&Widget{Name: button}, jsontree.NewString(button))
+				}
+			}
 			l.add(&Widget{Name: spec.Name, Spec: spec, Sent: true}, jsontree.NewString(""))
 		}
 		if !spec.IsWidget() {

@@ -54,6 +54,16 @@ func TestEditorToPrompt(t *testing.T) {
 			5 | Reroute |  | =4.0
 			3 | SaveImage | ["x"] | images=5.0`,
 			nodes: "1 3", inputs: []string{`3.images=["1",0]`}},
+		{name: "a primitive does not reach past a reroute", outline: `
+			1 | EmptyImage | [64,64,1,0] | width=3.0
+			3 | Reroute |  | =2.0
+			2 | PrimitiveNode | [128,"fixed"]`,
+			nodes: "1", inputs: []string{"1.width=64"}, note: graph.EditorFault},
+		{name: "the buttons of a 3D loader take up places", outline: `
+			1 | Load3D | ["a.glb","upload3dmodel","uploadExtraResources","clear","",640,480]
+			2 | SaveGLB | ["mesh/a",""]
+			3 | ImageCompare | [{"before":"/api/view?filename=gone.png"}]`,
+			nodes: "1 2 3", inputs: []string{"1.width=640", "1.height=480", `2.image=""`, `3.compare_view={"__value__":["",""]}`}, note: graph.NeedsBrowser},
 		{name: "R5 a primitive beats the stored value", outline: `
 			1 | EmptyImage | [64,64,1,0] | width=2.0
 			2 | PrimitiveNode | [128,"fixed"]`,

@@ -59,6 +59,9 @@ func (f *flattener) expand(sheet *canvas.Sheet, parent *Node, instances map[stri
 			f.add(n)
 			continue
 		}
+		for _, slot := range box.MiswiredPrimitives() {
+			f.note(n, Note{Code: EditorFault, Message: "the editor may give the value for " + slot.Name + " of " + slot.Node.Type + " to another of its inputs; here it goes where it is drawn"})
+		}
 		n.Title = cmp.Or(n.Title, box.Inner.Name)
 		f.Instances, instances[n.ID] = append(f.Instances, n), n
 		f.expand(box.Inner, n, instances)

@@ -22,6 +22,7 @@ type trace struct {
 	sheet  *canvas.Sheet
 	wanted string // the type that decides the way through a bypassed node
 	direct bool   // no step was taken yet
+	passed bool   // the link does not end in the widget that holds the input's value, but before it
 }
 
 func (t *trace) follow(slot *canvas.Slot) error {
@@ -99,6 +100,7 @@ func (t *trace) step(link *canvas.Link) *canvas.Link {
 	case box.Role == canvas.Instance:
 		t.parent, t.sheet = t.instances[output.Node], box.Inner
 		if next := t.sheet.Output(link.Slot); next != nil {
+			t.passed = true
 			return next
 		}
 		t.cut(nil, "nothing feeds output %d of the subgraph %s", link.Slot, output.Node)
@@ -113,6 +115,7 @@ func (t *trace) step(link *canvas.Link) *canvas.Link {
 func (t *trace) through(slot *canvas.Slot, output *Link, otherwise string) *canvas.Link {
 	if slot != nil {
 		if link := t.linkOf(slot); link != nil {
+			t.passed = true
 			return link
 		}
 	}
@@ -128,7 +131,7 @@ func (t *trace) leave(port int) *canvas.Link {
 		t.cut(nil, "the subgraph %s has no input %d", instance.ID, port)
 		return nil
 	}
-	t.parent, t.sheet = instance.Parent, instance.Box.Sheet
+	t.parent, t.sheet, t.passed = instance.Parent, instance.Box.Sheet, false
 	if !instance.Box.Inner.Group {
 		t.wanted, t.in.Label = slot.Type, cmp.Or(slot.Label, t.in.Label)
 	}
@@ -146,9 +149,17 @@ func (t *trace) leave(port int) *canvas.Link {
 	return link
 }
 
-// primitive takes the value of a primitive node, if the input can hold one.
+// primitive takes the value of a primitive node, if the input can hold one. The
+// editor writes it only into a widget that it is linked to directly.
 func (t *trace) primitive(box *canvas.Node) {
-	if w := box.Widgets[0]; w.Value != nil && (t.in.Value != nil || !t.direct || t.in.Node.Def == nil) {
+	switch w := box.Widgets[0]; {
+	case w.Value == nil:
+	case t.passed && t.in.Value != nil:
+		if !w.Value.Equal(t.in.Value) {
+			t.note(t.in.Node, Note{Code: EditorFault, Input: t.in.Name, Message: fmt.Sprintf(
+				"%s keeps its own value %s, as in the editor, which does not carry the %s of primitive %s through a reroute", t.in.Name, t.in.Value.Brief(40), w.Value.Brief(40), IDIn(t.parent, box.ID))})
+		}
+	case t.in.Value != nil || !t.direct || t.in.Node.Def == nil:
 		t.in.Template = t.in.take(w, t.parent) && t.in.Template
 		t.in.Label = cmp.Or(box.Title, t.in.Label)
 	}

@@ -47,6 +47,7 @@ const (
 	NeedsBrowser       = "needs_browser"       // a viewport, webcam or microphone
 	UnsetVariable      = "unset_variable"      // a Get node without its Set node
 	AmbiguousBroadcast = "ambiguous_broadcast" // an Everywhere node whose targets are not certain
+	EditorFault        = "editor_fault"        // the editor does not do what its canvas shows
 	NotDrawn           = "not_drawn"           // an input of a prompt that the editor has no place for
 )
 

@@ -1,0 +1,90 @@
+package rewrite_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"comfysmith/internal/base/testenv"
+	"comfysmith/internal/task/rewrite"
+	"comfysmith/internal/workflow/doc"
+	"comfysmith/internal/workflow/edit"
+	"comfysmith/internal/workflow/graph"
+	"comfysmith/internal/workflow/graph/graphtest"
+)
+
+func textToImage(t testing.TB) *graph.Graph {
+	d, err := doc.Parse(testenv.Read(t, testenv.Project(t, "examples", "text-to-image.json")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	g, err := graph.Build(d, graphtest.Catalog(t, `"Unused": {"input": {}, "output": []}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return g
+}
+
+// outcome is what a request changes, as "input=value" and "+Class", or "" if it is not applied.
+func outcome(g *graph.Graph, request string) string {
+	reading, err := rewrite.Read(g, request)
+	if err != nil || len(reading.Ops) == 0 {
+		return ""
+	}
+	edited, err := edit.Apply(g, reading.Ops)
+	if err != nil || !edited.Passed() {
+		return ""
+	}
+	var changes []string
+	for _, change := range edited.Changes {
+		switch change.Kind {
+		case edit.ValueChanged:
+			changes = append(changes, fmt.Sprint(change.Input, "=", change.After.Text()))
+		case edit.Added:
+			changes = append(changes, "+"+change.Class)
+		}
+	}
+	return strings.Join(changes, " ")
+}
+
+var requests = map[string]string{
+	"set the steps to 31":                        "steps=31",
+	"Seed 18446744073709551615, cfg 4.5":         "seed=18446744073709551615 cfg=4.5",
+	"make it 640x384":                            "width=640 height=384",
+	"use the heun sampler":                       "sampler_name=heun",
+	`set the negative prompt to "fog, and rain"`: "text=fog, and rain",
+	"add a LoRA ink.safetensors at 0.6":          "+LoraLoader",
+	"upscale the result 2x":                      "+ImageScaleBy",
+
+	// All of a request is understood, or none of it is applied.
+	"set the steps to 31 and make it moodier": "",
+	"set the steps to 31 unless it is slow":   "",
+	"don't set the steps to 31":               "",
+	"should I set the steps to 31?":           "",
+	"set the steps to -4":                     "",
+	"set the sampler to banana":               "",
+	"remove node 999":                         "",
+}
+
+func TestRequests(t *testing.T) {
+	g := textToImage(t)
+	for request, want := range requests {
+		if got := outcome(g, request); got != want {
+			t.Errorf("%q gives %q, want %q", request, got, want)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for request := range requests {
+		f.Add(request)
+	}
+	g := textToImage(f)
+	before := g.Doc.Hash()
+	f.Fuzz(func(t *testing.T, request string) {
+		rewrite.Classify(request, true)
+		if outcome(g, request); g.Doc.Hash() != before {
+			t.Error("reading a request changed the workflow")
+		}
+	})
+}
