@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	measures["check"] = measure{"`check` with a cached catalog, beside comfy-cli's validation", measureCheck}
+	measures["check"] = measure{"`check` and `debug` with a cached catalog, beside comfy-cli's validation", measureCheck}
 	measures["size"] = measure{"`check` and `convert` on 2,000 and 20,000 nodes", measureSize}
 }
 
@@ -35,12 +35,16 @@ func measureCheck(r *rig) error {
 	if err != nil {
 		return err
 	}
-	const file = "examples/thumbnail.json"
-	costs, err := medians(15, func(int) *exec.Cmd { return exec.Command(ours, "check", file, "--url", server) }, peerValidation(server, file))
+	const file = "examples/poster.json"
+	costs, err := medians(15, func(int) *exec.Cmd { return exec.Command(ours, "check", file, "--url", server) }, peerValidation(server, file),
+		func(int) *exec.Cmd {
+			return exec.Command(ours, "debug", "examples/broken.json", "--url", server, "--no-model")
+		})
 	if err != nil {
 		return err
 	}
 	fmt.Printf("comfysmith %s\ncomfy-cli %s; %.0f times as long\n", costs[0], costs[1], times(costs[1], costs[0]))
+	fmt.Printf("a whole repair of examples/broken.json %s; comfy-cli's validation takes %.0f times as long\n", costs[2], times(costs[1], costs[2]))
 	return nil
 }
 

@@ -55,7 +55,7 @@ func measureForgeNodes(*rig) error {
 }
 
 // measureSemantic has a spec and checks written for each ask, with the interface
-// that its nodes declare. A fault counts as caught only where the sound node passes.
+// that its nodes declare.
 func measureSemantic(ctx context.Context, v *verify.Verifier, model llm.Model, samples []forgetest.Sample, declared map[string]*spec.Spec) error {
 	asks, err := forgeAsks()
 	if err != nil {
@@ -81,7 +81,7 @@ func measureSemantic(ctx context.Context, v *verify.Verifier, model llm.Model, s
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	var sound, caught tally
+	var sound, failed, caught tally
 	for i, ask := range asks {
 		fair := false
 		for _, expect := range []string{"pass", "fail-semantic"} {
@@ -97,6 +97,7 @@ func measureSemantic(ctx context.Context, v *verify.Verifier, model llm.Model, s
 					fair = trial.Passed()
 					sound.add(fair)
 				} else {
+					failed.add(!trial.Passed())
 					caught.add(fair && !trial.Passed())
 				}
 				if trial.Passed() != (expect == "pass") {
@@ -105,7 +106,7 @@ func measureSemantic(ctx context.Context, v *verify.Verifier, model llm.Model, s
 			}
 		}
 	}
-	fmt.Printf("%s: %s sound nodes pass; %s semantic faults fail\n", model.Name(), sound, caught)
+	fmt.Printf("%s: %s sound nodes pass; %s semantic faults fail, %s where the sound node passes too\n", model.Name(), sound, failed, caught)
 	return nil
 }
 

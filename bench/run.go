@@ -12,6 +12,7 @@ import (
 
 func init() {
 	measures["run"] = measure{"a tiny `run` beside a minimal client, comfyui-skill and comfy-cli", measureRun}
+	measures["upload"] = measure{"the memory of a `run` that uploads 90 MB", measureUpload}
 	measures["batch"] = measure{"200 tiny items with downloads, beside a minimal client", measureBatch}
 	measures["enqueue"] = measure{"checking and storing 10,000 and 100,000 rows", measureEnqueue}
 }
@@ -103,6 +104,30 @@ func measureRun(r *rig) error {
 		fmt.Printf("%-28s %s; %.2f times the minimal client\n", name, costs[i], times(costs[i], costs[0]))
 	}
 	return nil
+}
+
+func measureUpload(r *rig) error {
+	c, err := newRace(r)
+	if err != nil {
+		return err
+	}
+	// A picture that the server can read, with padding after its end.
+	if _, err := timed(c.command(c.ours, "run", "tiny.json", "--url", c.url, "--set", c.folder(), "-o", "small")); err != nil {
+		return err
+	}
+	pictures, _ := filepath.Glob(filepath.Join(c.dir, "small", "*", "*.png"))
+	thumbnail, err := filepath.Abs("examples/thumbnail.json")
+	if err != nil || len(pictures) != 1 {
+		return errors.Join(err, fmt.Errorf("the run gave the pictures %q", pictures))
+	}
+	if err := os.Truncate(pictures[0], 90e6); err != nil {
+		return err
+	}
+	took, err := timed(c.command(c.ours, "run", thumbnail, "--url", c.url, "--set", "image="+pictures[0]))
+	if err == nil {
+		fmt.Println(took)
+	}
+	return err
 }
 
 func measureBatch(r *rig) error {

@@ -95,12 +95,20 @@ func (p *Page) See(text string) {
 // Click clicks the button, link or other control with this name, with the mouse.
 func (p *Page) Click(name string) {
 	p.t.Helper()
-	p.Wait("person.aim(" + Quote(name) + ")")
-	var at struct{ X, Y float64 }
-	p.Eval("person.aimed", &at)
-	for _, step := range []string{"mousePressed", "mouseReleased"} {
-		p.must(p.Browser.Call("Input.dispatchMouseEvent", Params{"type": step, "x": at.X, "y": at.Y, "button": "left", "clickCount": 1}, nil))
+	const tries = 10
+	for range tries {
+		p.Wait("person.aim(" + Quote(name) + ")")
+		var at struct{ X, Y float64 }
+		p.Eval("person.aimed", &at)
+		for _, step := range []string{"mousePressed", "mouseReleased"} {
+			p.must(p.Browser.Call("Input.dispatchMouseEvent", Params{"type": step, "x": at.X, "y": at.Y, "button": "left", "clickCount": 1}, nil))
+		}
+		var missed bool
+		if _ = p.Browser.Eval("Boolean(person.target)", &missed); !missed { // it fails if the click left the page
+			return
+		}
 	}
+	p.must(fmt.Errorf("no click reached %q", name))
 }
 
 // Fill replaces the text of the field with this label, or picks a list's option.

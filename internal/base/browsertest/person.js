@@ -30,6 +30,8 @@
   const person = {
     all,
     aimed: { x: 0, y: 0 },
+    /** @type {HTMLElement | undefined} what was aimed at, until a click reaches it */
+    target: undefined,
 
     text: () => tidy([document.body, ...all(":host > :not(style)")].map((part) => part.innerText).join(" ")),
 
@@ -44,6 +46,7 @@
       named("button, a, summary, input[type=checkbox], input[type=radio]", name).some((control) => {
         control.scrollIntoView({ block: "nearest", behavior: "instant" });
         const box = control.getBoundingClientRect();
+        person.target = control;
         person.aimed = { x: box.x + box.width / 2, y: box.y + box.height / 2 };
         return control.contains(/** @type {Document} */ (control.getRootNode()).elementFromPoint(person.aimed.x, person.aimed.y));
       }),
@@ -65,5 +68,17 @@
       return false;
     },
   };
+  // The page may shift between aiming and clicking. A click that would land elsewhere is dropped.
+  addEventListener("click", (event) => {
+    if (!person.target || !event.isTrusted) return;
+    if (event.composedPath().includes(person.target)) {
+      person.target = undefined;
+    } else {
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    }
+  }, true);
+  // Nobody is there to confirm leaving a page.
+  addEventListener("beforeunload", (event) => event.stopImmediatePropagation(), true);
   Object.assign(window, { person });
 })();

@@ -37,6 +37,9 @@ func TestImportFixEditRunGallery(t *testing.T) {
 	page.See("No problems")
 
 	page.Click("Parameters")
+	page.Click("Remove denoise")
+	page.Click("Save")
+	page.See("Add a parameter")
 	page.Fill("What the skill is for", "Foxes in any weather")
 	page.Fill("Name of prompt", "subject")
 	page.Fill("Value to add", "KSampler #3: denoise")
@@ -142,6 +145,9 @@ func TestTextsStayText(t *testing.T) {
 
 	page.Click("Skills")
 	page.Choose("Import workflows", s.file(markup+".json", "no workflow"))
+	page.See("Import " + markup)
+	page.Wait(`person.field("Server")`)
+	page.Click("Import")
 	page.Wait(`person.all("dialog li.bad").length`)
 	staysText(t, page)
 	page.Shoot("import-failed")
@@ -270,6 +276,7 @@ func TestKeysStayOnTheServer(t *testing.T) {
 	page.Click("Save")
 	page.See("Saved")
 	page.Click("Settings")
+	page.Fill("Model", "any")
 	page.Fill("API key", "secret-of-the-model")
 	page.Click("Save")
 	page.See("Set up")

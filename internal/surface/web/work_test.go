@@ -27,7 +27,7 @@ func TestASweepBecomesAGrid(t *testing.T) {
 	page.Shoot("batches-empty")
 	page.Click("Skills")
 	page.Click("fox")
-	page.Click("Batch")
+	page.Click("Batch…")
 	page.Fill("Values across", "1..3")
 	page.Fill("Down", "sampler_name")
 	page.Fill("Values down", "euler,hune")

@@ -210,7 +210,7 @@ func TestAQuestionsAnswerReachesTheSpec(t *testing.T) {
 		if strings.Contains(transcript, "Their answer") {
 			return ""
 		}
-		return `{"question": {"question": "How?", "options": ["Multiply", "Subtract"]}, "spec": ` + forgetest.Spec + `}`
+		return `{"question": "How?", "options": ["Multiply", "Subtract"], "spec": ` + forgetest.Spec + `}`
 	})
 	job := s.start(usual, StepQuestion)
 	s.refuses(job, Answer{}, fault.InvalidArgs)

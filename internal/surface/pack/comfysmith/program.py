@@ -38,11 +38,12 @@ def settings() -> dict[str, str]:
 
 
 def binary() -> str:
+    bundled = Path(__file__).with_name("comfysmith.exe" if os.name == "nt" else "comfysmith")
+    with contextlib.suppress(OSError):  # only the pack's zip has it, and unpacking may drop its mode
+        bundled.chmod(0o755)
     named = os.environ.get("COMFYSMITH_BINARY")
-    places = (
-        [named] if named else [settings().get("binary"), str(Path(sysconfig.get_path("scripts"), "comfysmith")), "comfysmith"]
-    )
-    for place in places:
+    usual = [settings().get("binary"), str(bundled), str(Path(sysconfig.get_path("scripts"), "comfysmith")), "comfysmith"]
+    for place in [named] if named else usual:
         if place and (found := shutil.which(place)):
             return found
     raise Unavailable("BINARY_MISSING", f"the program {named or 'comfysmith'} was not found", INSTALL_HINT)

@@ -12,6 +12,7 @@ import (
 
 	"comfysmith/internal/backend/llm"
 	"comfysmith/internal/base/fault"
+	"comfysmith/internal/base/jsontree"
 	"comfysmith/internal/task/forge/spec"
 )
 
@@ -150,24 +151,31 @@ func Specify(ctx context.Context, model llm.Model, brief Brief, taken func(class
 		more = append(more, "That specification is your earlier one. Write it anew, to fit what the person added.")
 	}
 	type answer struct {
-		Question   *Question
+		Question   *jsontree.Value // a [Question], or its text with the options beside it
+		Options    []string
 		Spec       json.RawMessage
 		Impossible string
 	}
 	var written *spec.Spec
+	var question *Question
 	got, err := llm.JSON(ctx, model, brief.request("spec", more...), func(a answer) (err error) {
-		if a.Impossible != "" {
+		if question = nil; a.Impossible != "" {
 			return nil
+		}
+		if text := a.Question.Str(); text != "" {
+			question = &Question{text, a.Options}
+		} else if a.Question.Len() > 0 {
+			question = &Question{a.Question.Get("question").Str(), a.Question.Get("options").Strings()}
 		}
 		if written, err = spec.Parse(a.Spec); err != nil {
 			return err
 		}
-		return errors.Join(a.Question.check(), brief.fits(written), taken(written.Class))
+		return errors.Join(question.check(), brief.fits(written), taken(written.Class))
 	})
 	if err == nil && got.Impossible != "" {
 		err = fault.New(CodeImpossible, "this cannot be a forged node: %s", got.Impossible).WithHint("comfysmith find looks for a pack that does it")
 	}
-	return written, got.Question, err
+	return written, question, err
 }
 
 // fits returns what keeps a well-formed spec from being built.

@@ -13,7 +13,7 @@
 export function h(selector, props, ...children) {
   const [tag, ...classes] = selector.split(/[. ]/);
   const element = document.createElement(/** @type {Tag} */ (tag));
-  element.classList.add(...classes.filter(Boolean));
+  for (const name of classes.filter(Boolean)) element.classList.add(name);
   fill(element, children);
   for (const [key, value] of Object.entries(props ?? {})) {
     if (value === undefined) continue;

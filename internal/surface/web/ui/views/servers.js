@@ -68,7 +68,7 @@ function online(server, stats, { running, pending }, refresh) {
   const jobs = [...running, ...pending];
   return [
     facts([["ComfyUI", stats.system.comfyui_version], ["Queue", jobs.length ? `${running.length} running, ${pending.length} waiting` : "Idle"]]),
-    stats.devices?.map(memory),
+    stats.devices?.map((/** @type {Parameters<typeof memory>[0]} */ device) => device.vram_total > 0 && memory(device)),
     jobs.length > 0 && h("ul.list.boxed", null,
       jobs.slice(0, 5).map((job, i) => h("li", null,
         badge(i < running.length ? "info" : "", i < running.length ? "Running" : "Waiting"), h("span.grow.clip.dim", null, job.prompt_id),
