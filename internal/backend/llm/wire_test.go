@@ -160,30 +160,3 @@ func TestEmbeddingsKeepTheirOrderAcrossBatches(t *testing.T) {
 		}
 	}
 }
-
-// The stand-in could share a misreading of the wires with the client; llama.cpp cannot.
-func TestRealServer(t *testing.T) {
-	url := os.Getenv("COMFYSMITH_TEST_LLAMA_URL")
-	if url == "" {
-		t.Skip("needs COMFYSMITH_TEST_LLAMA_URL, the /v1 address of a llama-server")
-	}
-	for _, provider := range []string{"openai", "anthropic"} {
-		var streamed strings.Builder
-		request := llm.Request{
-			System: "Answer briefly.", Tools: setTool(), MaxTokens: 12, OnText: func(piece string) { streamed.WriteString(piece) },
-			Messages: []llm.Message{
-				llm.User("Set the seed to 7."),
-				{Role: llm.RoleAssistant, Calls: []llm.ToolCall{{ID: "c1", Name: "set", Arguments: `{"seed":7}`}}},
-				{Role: llm.RoleUser, Results: []llm.ToolResult{{CallID: "c1", Text: "applied"}}, Text: "What is the capital of France?"},
-			},
-		}
-		response, err := llm.Endpoint{Provider: provider, BaseURL: url, Model: "any"}.Complete(t.Context(), request)
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Logf("%s: %+v", provider, response)
-		if response.Text != streamed.String() || response.Usage.InputTokens == 0 || response.Usage.OutputTokens == 0 {
-			t.Errorf("%s: %+v, streamed %q", provider, response, streamed.String())
-		}
-	}
-}

@@ -100,7 +100,7 @@ func (a *app) editCommand() *cobra.Command {
 	var ops string
 	command := &cobra.Command{
 		Use: "edit FILE --ops JSON", Short: "Change a workflow with exact operations", Args: cobra.ExactArgs(1),
-		Long: "Apply set, connect, disconnect, add, remove, insert, replace and mode operations, all or none. An edit that brings a new fault is refused.",
+		Long: "Apply operations, all or none. An edit that brings a new fault is refused.\n" + edit.Examples,
 		Example: `  comfysmith edit workflow.json --ops '[{"op":"set","node":"3","input":"steps","value":30}]' -o edited.json
   comfysmith edit workflow.json --ops '{"op":"insert","from":["8",0],"class":"ImageInvert"}'`,
 		RunE: func(command *cobra.Command, args []string) (err error) {

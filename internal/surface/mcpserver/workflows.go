@@ -25,15 +25,7 @@ func (s *Server) addWorkflowTools() {
 	add(s, tool{name: "debug", effect: replaces, online: true, about: `Repair a workflow. status is valid, fixed or needs_input; "workflow" names the result for your next call. ` +
 		`Settle the questions by calling again on that with answers, or with edit. Ask the person before you choose another model file or picture for them.`}, debugTool)
 	add(s, tool{name: "edit", effect: replaces, about: `Change a workflow. The ops apply together, and are refused if they add a problem. The original stays as it is; "workflow" names the result for your next call. ` +
-		`A link is ["NODE",slot]. Ops, by example:
-{"op":"set","node":"3","input":"steps","value":20}
-{"op":"connect","node":"8","input":"vae","from":["4",2]}
-{"op":"disconnect","node":"8","input":"vae"}
-{"op":"add","node":"inv","class":"ImageInvert","inputs":{"image":["8",0]}} (later ops can use the name inv; other inputs get defaults)
-{"op":"insert","from":["8",0],"class":"ImageBlur","inputs":{"blur_radius":2}} (between an output and all its readers, or only "to":["9.images"])
-{"op":"replace","node":"3","class":"KSamplerAdvanced"}
-{"op":"remove","node":"9"}
-{"op":"mode","node":"5","mode":"bypass"} (or mute, active)`}, editTool)
+		edit.Examples}, editTool)
 	add(s, tool{name: "import", effect: replaces, about: "Save a workflow or a template as a skill, to run by its id from then on. The other tools take a file or a picture without this."}, importTool)
 }
 

@@ -30,6 +30,17 @@ const (
 	Mode       = "mode"       // Node, Mode
 )
 
+// Examples teaches the operations in a few lines.
+const Examples = `A link is ["NODE",slot]. Ops, by example:
+{"op":"set","node":"3","input":"steps","value":20}
+{"op":"connect","node":"8","input":"vae","from":["4",2]}
+{"op":"disconnect","node":"8","input":"vae"}
+{"op":"add","node":"inv","class":"ImageInvert","inputs":{"image":["8",0]}} (later ops can use the name inv; other inputs get defaults)
+{"op":"insert","from":["8",0],"class":"ImageBlur","inputs":{"blur_radius":2}} (between an output and all its readers, or only "to":["9.images"])
+{"op":"replace","node":"3","class":"KSamplerAdvanced"}
+{"op":"remove","node":"9"}
+{"op":"mode","node":"5","mode":"bypass"} (or mute, active)`
+
 // An Op is one operation.
 type Op struct {
 	Op string `json:"op"`
