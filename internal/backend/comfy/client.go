@@ -176,11 +176,16 @@ func (c *Client) Post(ctx context.Context, route string, body any) (*jsontree.Va
 	return value, nil
 }
 
+// Plain is a body that is sent as it is, not as JSON.
+type Plain string
+
 // Call sends body, unless it is nil, as JSON with any method and returns the
 // reply's body. A status outside 2xx is an error that [Status] reveals.
 func (c *Client) Call(ctx context.Context, method, route string, body any) ([]byte, error) {
 	var content payload
-	if body != nil {
+	if text, plain := body.(Plain); plain {
+		content = payload{strings.NewReader(string(text)), int64(len(text)), "text/plain"}
+	} else if body != nil {
 		data, err := json.Marshal(body)
 		if err != nil {
 			return nil, err

@@ -63,6 +63,10 @@ func (c *Client) Upload(ctx context.Context, upload Upload) (File, error) {
 	form := multipart.NewWriter(&frame)
 	err := form.WriteField("subfolder", upload.Subfolder)
 	if upload.MaskOf != nil {
+		// Without the original, the server stores nothing and still answers with a name.
+		if has, err := c.Has(ctx, *upload.MaskOf); !has {
+			return File{}, cmp.Or[error](err, fault.New(fault.FileNotFound, "the server has no picture %s for the mask", upload.MaskOf.Value()))
+		}
 		route = "/upload/mask"
 		original, _ := json.Marshal(upload.MaskOf) // three strings cannot fail
 		err = errors.Join(err, form.WriteField("original_ref", string(original)))

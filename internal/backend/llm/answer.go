@@ -10,7 +10,7 @@ import (
 	"comfysmith/internal/base/fault"
 )
 
-// Text returns a model's answer as prose. An empty answer is a [BadAnswer].
+// Text returns a model's answer as prose. An empty or cut-off answer is a [BadAnswer].
 func Text(ctx context.Context, model Model, request Request) (string, error) {
 	response, err := model.Complete(ctx, request)
 	if err != nil {
@@ -19,6 +19,9 @@ func Text(ctx context.Context, model Model, request Request) (string, error) {
 	text := strings.TrimSpace(withoutThinking(response.Text))
 	if text == "" {
 		return "", fault.New(BadAnswer, "%s gave an empty answer", model.Name())
+	}
+	if response.Truncated {
+		return "", fault.New(BadAnswer, "the answer of %s was cut off at its limit", model.Name())
 	}
 	return text, nil
 }

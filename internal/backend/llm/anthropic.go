@@ -3,7 +3,6 @@ package llm
 import (
 	"cmp"
 	"context"
-	"io"
 	"net/http"
 	"strings"
 
@@ -33,26 +32,33 @@ func (e Endpoint) completeAnthropic(ctx context.Context, client *http.Client, re
 	if err := stream.Err(); err != nil {
 		return nil, err
 	}
-	if message.StopReason == "" {
-		return nil, io.ErrUnexpectedEOF
-	}
 	used := message.Usage
-	response := &Response{Truncated: message.StopReason == anthropic.StopReasonMaxTokens, Usage: Usage{
+	response := &Response{Usage: Usage{
 		InputTokens:  int(used.InputTokens + used.CacheCreationInputTokens + used.CacheReadInputTokens),
 		CachedTokens: int(used.CacheReadInputTokens),
 		OutputTokens: int(used.OutputTokens),
 	}}
+	var blocks []anthropic.ContentBlockParamUnion
+	thought := false
 	for _, block := range message.Content {
 		switch block.Type {
 		case "text":
-			response.Text += block.Text
+			if response.Text += block.Text; strings.TrimSpace(block.Text) != "" {
+				blocks = append(blocks, anthropic.NewTextBlock(block.Text))
+			}
 		case "tool_use":
-			response.Calls = append(response.Calls, ToolCall{ID: block.ID, Name: block.Name, Arguments: string(block.Input)})
-		case "thinking", "redacted_thinking":
-			response.reasoning = append(response.reasoning, thought{block.Thinking, block.Signature, block.Data})
+			call := ToolCall{ID: block.ID, Name: block.Name, Arguments: string(block.Input)}
+			response.Calls, blocks = append(response.Calls, call), append(blocks, anthropic.NewToolUseBlock(call.ID, call.sendableArguments(), call.Name))
+		case "thinking":
+			thought, blocks = true, append(blocks, anthropic.NewThinkingBlock(block.Signature, block.Thinking))
+		case "redacted_thinking":
+			thought, blocks = true, append(blocks, anthropic.NewRedactedThinkingBlock(block.Data))
 		}
 	}
-	return response, nil
+	if thought {
+		response.blocks = blocks
+	}
+	return response, response.endedBy(string(message.StopReason))
 }
 
 func (e Endpoint) anthropicRequest(request Request) anthropic.MessageNewParams {
@@ -87,14 +93,10 @@ func (e Endpoint) anthropicRequest(request Request) anthropic.MessageNewParams {
 }
 
 func anthropicBlocks(message Message) []anthropic.ContentBlockParamUnion {
-	var blocks []anthropic.ContentBlockParamUnion
-	for _, thought := range message.reasoning {
-		if thought.redacted != "" {
-			blocks = append(blocks, anthropic.NewRedactedThinkingBlock(thought.redacted))
-		} else {
-			blocks = append(blocks, anthropic.NewThinkingBlock(thought.signature, thought.text))
-		}
+	if message.blocks != nil {
+		return message.blocks
 	}
+	var blocks []anthropic.ContentBlockParamUnion
 	for _, result := range message.Results {
 		blocks = append(blocks, anthropic.NewToolResultBlock(result.CallID, cmp.Or(result.Text, emptyText), result.Failed))
 	}

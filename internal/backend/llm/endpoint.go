@@ -39,7 +39,7 @@ func (e Endpoint) String() string { return e.Name() + " at " + publicURL(e.BaseU
 
 // Complete implements [Model].
 func (e Endpoint) Complete(ctx context.Context, request Request) (*Response, error) {
-	request.MaxTokens = cmp.Or(request.MaxTokens, outputTokens)
+	request.MaxTokens = cmp.Or(request.MaxTokens, e.outputTokens())
 	if request.OnText == nil {
 		request.OnText = func(string) {}
 	}
@@ -67,6 +67,14 @@ func (e Endpoint) Complete(ctx context.Context, request Request) (*Response, err
 			"sent", request.Messages[max(0, len(request.Messages)-1):], "text", response.Text, "calls", response.Calls)
 	}
 	return response, nil
+}
+
+// outputTokens leaves room for thinking, but not more than an unknown model may allow.
+func (e Endpoint) outputTokens() int {
+	if strings.Contains(e.Model, "deepseek-v4") || strings.HasPrefix(e.Model, "gpt-5") || strings.HasPrefix(e.Model, "claude-sonnet-5") {
+		return 32_000
+	}
+	return 8192
 }
 
 // call runs one exchange under the time limits and explains its failure.

@@ -6,19 +6,23 @@ package llm
 import (
 	"context"
 	"encoding/json"
+	"io"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+
+	"comfysmith/internal/base/fault"
 )
 
 // Codes of the faults that a model call ends in.
 const (
-	NeedsModel   = "NEEDS_MODEL"    // none is configured
-	BadSettings  = "MODEL_SETTINGS" // a profile, variable or key is wrong or missing
-	Unreachable  = "MODEL_UNREACHABLE"
-	Rejected     = "MODEL_REJECTED" // the provider answered with an error
-	RateLimited  = "MODEL_RATE_LIMITED"
-	Stalled      = "MODEL_STALLED"
-	BadAnswer    = "MODEL_BAD_ANSWER" // cut off, empty, or not in the form asked for
-	BudgetSpent  = "MODEL_BUDGET_SPENT"
-	outputTokens = 8192 // the default of Request.MaxTokens
+	NeedsModel  = "NEEDS_MODEL"    // none is configured
+	BadSettings = "MODEL_SETTINGS" // a profile, variable or key is wrong or missing
+	Unreachable = "MODEL_UNREACHABLE"
+	Rejected    = "MODEL_REJECTED" // the provider answered with an error
+	RateLimited = "MODEL_RATE_LIMITED"
+	Stalled     = "MODEL_STALLED"
+	BadAnswer   = "MODEL_BAD_ANSWER" // cut off, empty, or not in the form asked for
+	BudgetSpent = "MODEL_BUDGET_SPENT"
 )
 
 // A Model is safe for concurrent use.
@@ -35,7 +39,7 @@ type Request struct {
 	System    string
 	Messages  []Message
 	Tools     []Tool
-	MaxTokens int          // of the answer, thinking included; default 8192
+	MaxTokens int          // of the answer, thinking included; the default is the provider's
 	OnText    func(string) // receives the answer's text as it arrives; may be nil
 }
 
@@ -58,11 +62,10 @@ type Message struct {
 	Calls   []ToolCall   `json:"calls,omitempty"`   // in an assistant's turn
 	Results []ToolResult `json:"results,omitempty"` // in the user's turn after it, one for each call
 
-	reasoning []thought
+	reasoning string // from Chat Completions
+	// blocks are a turn of Anthropic's that has thinking, which must go back in its order.
+	blocks []anthropic.ContentBlockParamUnion
 }
-
-// A thought is a piece of a model's reasoning, opaque to us.
-type thought struct{ text, signature, redacted string }
 
 // User returns a user's turn.
 func User(text string) Message { return Message{Role: RoleUser, Text: text} }
@@ -117,4 +120,17 @@ func (u *Usage) Add(other Usage) {
 type Embedder interface {
 	Name() string
 	Embed(ctx context.Context, texts []string) ([][]float32, error)
+}
+
+// endedBy takes in either wire's reason for the end of an answer.
+func (r *Response) endedBy(reason string) error {
+	switch reason {
+	case "":
+		return io.ErrUnexpectedEOF
+	case "length", "max_tokens", "model_context_window_exceeded":
+		r.Truncated = true
+	case "refusal", "content_filter", "insufficient_system_resource", "aborted", "error":
+		return fault.New(Rejected, "it broke its answer off: %s", reason)
+	}
+	return nil
 }

@@ -49,7 +49,7 @@ func TestWhichModelAndKey(t *testing.T) {
 		"a key":                 {with{"ANTHROPIC_API_KEY": "a"}, Options{}, Forge, "anthropic:claude-sonnet-5-5" + anthropicURL + " a"},
 		"a cheap stage":         {with{"DEEPSEEK_API_KEY": "d"}, Options{}, Find, "deepseek:deepseek-v4-flash" + deepSeekURL + " d"},
 		"a stray key, offline":  {with{"ANTHROPIC_API_KEY": "a", "COMFYSMITH_OFFLINE": "1"}, Options{}, Reply, "none"},
-		"an address, offline":   {with{"OPENAI_BASE_URL": "http://h/v1", "COMFYSMITH_OFFLINE": "1"}, Options{}, Reply, "openai:gpt-5 http://h/v1"},
+		"an address, offline":   {with{"OPENAI_BASE_URL": "http://h/v1", "COMFYSMITH_OFFLINE": "1"}, Options{}, Reply, "openai:gpt-5.5 http://h/v1"},
 		"Notepad's key file":    {with{"comfy/anthropic_api_key.txt": "\ufeffa\r\n"}, Options{Model: "claude-x"}, Forge, "anthropic:claude-x" + anthropicURL + " a"},
 		"PowerShell's key file": {with{"project/anthropic_api_key.txt": "\xff\xfea\x00\r\x00\n\x00"}, Options{}, Classify, "anthropic:claude-haiku-5-5" + anthropicURL + " a"},
 		"Copilot's README": {with{"ANTHROPIC_API_KEY": "a", "project/.env.llm": "\ufeff# mine\r\nOPENAI_API_KEY = \"k\"\r\n\r\nexport OPENAI_BASE_URL=http://h/v1\r\nDEFAULT_MODEL=claude-x\r\n"},

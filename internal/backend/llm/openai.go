@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,7 +25,11 @@ func (e Endpoint) openAIClient(client *http.Client) *openai.Client {
 }
 
 func (e Endpoint) completeOpenAI(ctx context.Context, client *http.Client, request Request) (*Response, error) {
-	stream, err := e.openAIClient(client).CreateChatCompletionStream(ctx, e.openAIRequest(request))
+	wire := e.openAIRequest(request)
+	if err := openai.NewReasoningValidator().Validate(wire); err != nil {
+		return nil, fault.New(BadSettings, "it cannot do this over Chat Completions: %w", err).WithHint("choose another model")
+	}
+	stream, err := e.openAIClient(client).CreateChatCompletionStream(ctx, wire)
 	if err != nil {
 		return nil, err
 	}
@@ -35,10 +40,15 @@ func (e Endpoint) completeOpenAI(ctx context.Context, client *http.Client, reque
 	var finish openai.FinishReason
 	slots := map[int]int{} // the stream's index of a call to ours
 	for {
-		chunk, err := stream.Recv()
+		line, err := stream.RecvRaw()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		var chunk openai.ChatCompletionStreamResponse
+		var routed struct { // OpenRouter's name for reasoning_content
+			Choices []struct{ Delta struct{ Reasoning string } }
+		}
+		if err := cmp.Or(err, json.Unmarshal(line, &chunk), json.Unmarshal(line, &routed)); err != nil {
 			return nil, err
 		}
 		if used := chunk.Usage; used != nil {
@@ -47,9 +57,9 @@ func (e Endpoint) completeOpenAI(ctx context.Context, client *http.Client, reque
 				response.Usage.CachedTokens = used.PromptTokensDetails.CachedTokens
 			}
 		}
-		for _, choice := range chunk.Choices {
+		for i, choice := range chunk.Choices {
 			finish = cmp.Or(choice.FinishReason, finish)
-			reasoning.WriteString(choice.Delta.ReasoningContent)
+			reasoning.WriteString(cmp.Or(choice.Delta.ReasoningContent, routed.Choices[i].Delta.Reasoning))
 			if piece := choice.Delta.Content + choice.Delta.Refusal; piece != "" {
 				text.WriteString(piece)
 				request.OnText(piece)
@@ -59,14 +69,8 @@ func (e Endpoint) completeOpenAI(ctx context.Context, client *http.Client, reque
 			}
 		}
 	}
-	if finish == "" {
-		return nil, io.ErrUnexpectedEOF
-	}
-	response.Text, response.Truncated = text.String(), finish == openai.FinishReasonLength
-	if reasoning.Len() > 0 {
-		response.reasoning = []thought{{text: reasoning.String()}}
-	}
-	return &response, nil
+	response.Text, response.reasoning = text.String(), reasoning.String()
+	return &response, response.endedBy(string(finish))
 }
 
 // extendCalls adds a streamed piece to its call. Some servers give every call
@@ -96,6 +100,10 @@ func (e Endpoint) openAIRequest(request Request) openai.ChatCompletionRequest {
 	if errors.Is(openai.NewReasoningValidator().Validate(wire), openai.ErrReasoningModelMaxTokensDeprecated) {
 		wire.MaxTokens, wire.MaxCompletionTokens = 0, request.MaxTokens
 	}
+	// From 5.4 on they take tools on this wire only with reasoning off.
+	if recent, _ := regexp.MatchString(`^gpt-(5\.[4-9]|[6-9])`, e.Model); recent && len(request.Tools) > 0 {
+		wire.ReasoningEffort = openai.ReasoningEffortNone
+	}
 	if request.System != "" {
 		wire.Messages = append(wire.Messages, openai.ChatCompletionMessage{Role: openai.ChatMessageRoleSystem, Content: request.System})
 	}
@@ -105,15 +113,12 @@ func (e Endpoint) openAIRequest(request Request) openai.ChatCompletionRequest {
 				Role: openai.ChatMessageRoleTool, ToolCallID: result.CallID, Content: cmp.Or(result.Text, emptyText),
 			})
 		}
-		turn := openai.ChatCompletionMessage{Role: message.Role, Content: message.Text}
+		turn := openai.ChatCompletionMessage{Role: message.Role, Content: message.Text, ReasoningContent: message.reasoning}
 		for _, call := range message.Calls {
 			turn.ToolCalls = append(turn.ToolCalls, openai.ToolCall{
 				ID: call.ID, Type: openai.ToolTypeFunction,
 				Function: openai.FunctionCall{Name: call.Name, Arguments: string(call.sendableArguments())},
 			})
-		}
-		for _, thought := range message.reasoning {
-			turn.ReasoningContent += thought.text
 		}
 		if len(message.Calls)+len(message.Results) == 0 {
 			turn.Content = cmp.Or(turn.Content, emptyText)

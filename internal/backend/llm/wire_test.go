@@ -159,3 +159,60 @@ func TestEmbeddingsKeepTheirOrderAcrossBatches(t *testing.T) {
 		}
 	}
 }
+
+// replying returns an endpoint that always streams these events, and the bodies that it was sent.
+func replying(t *testing.T, provider, model string, events ...string) (llm.Endpoint, *[]string) {
+	var bodies []string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var body json.RawMessage
+		_ = json.NewDecoder(r.Body).Decode(&body) // the test looks at it
+		bodies = append(bodies, string(body))
+		w.Header().Set("Content-Type", "text/event-stream")
+		for _, event := range events {
+			if _, kind, typed := strings.Cut(event, `{"type":"`); typed && provider == "anthropic" {
+				fmt.Fprintf(w, "event: %s\n", kind[:strings.Index(kind, `"`)])
+			}
+			fmt.Fprintf(w, "data: %s\n\n", event)
+		}
+	}))
+	t.Cleanup(server.Close)
+	return llm.Endpoint{Provider: provider, BaseURL: server.URL, Model: model}, &bodies
+}
+
+func TestAnUnfinishedAnswerIsNoAnswer(t *testing.T) {
+	for reason, code := range map[string]string{"length": llm.BadAnswer, "content_filter": llm.Rejected, "insufficient_system_resource": llm.Rejected} {
+		model, _ := replying(t, "openai", "m", `{"choices":[{"delta":{"content":"def run("},"finish_reason":"`+reason+`"}]}`)
+		if text, err := llm.Text(t.Context(), model, llm.Prompt("", "go")); !fault.Has(err, code) {
+			t.Errorf("%s: %q, %v", reason, text, err)
+		}
+	}
+}
+
+func TestReasoningGoesBackAsItCame(t *testing.T) {
+	block := func(index int, content string) string {
+		return fmt.Sprintf(`{"type":"content_block_start","index":%d,"content_block":%s}`, index, content)
+	}
+	for _, c := range []struct {
+		provider, model, want string
+		events                []string
+	}{
+		{"openrouter", "m", `"reasoning_content":"hmm"`, []string{`{"choices":[{"delta":{"content":"a","reasoning":"hmm"},"finish_reason":"stop"}]}`}},
+		{"openai", "gpt-5.5", `"reasoning_effort":"none"`, []string{`{"choices":[{"delta":{"content":"a"},"finish_reason":"stop"}]}`}},
+		{"anthropic", "m", `{"text":"a","type":"text"},{"signature":"s","thinking":"hmm"`, []string{
+			`{"type":"message_start","message":{"content":[]}}`, block(0, `{"type":"text","text":"a"}`),
+			block(1, `{"type":"thinking","thinking":"hmm","signature":"s"}`), `{"type":"message_delta","delta":{"stop_reason":"end_turn"}}`}},
+	} {
+		model, bodies := replying(t, c.provider, c.model, c.events...)
+		request := llm.Request{Messages: []llm.Message{llm.User("go")}, Tools: setTool()}
+		for range 2 {
+			response, err := model.Complete(t.Context(), request)
+			if err != nil {
+				t.Fatal(c.provider, err)
+			}
+			request.Messages = append(request.Messages, response.Message, llm.User("go on"))
+		}
+		if !strings.Contains((*bodies)[1], c.want) {
+			t.Errorf("%s was sent %s", c.provider, (*bodies)[1])
+		}
+	}
+}

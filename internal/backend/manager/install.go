@@ -2,6 +2,7 @@ package manager
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"path"
 	"slices"
@@ -74,16 +75,21 @@ func registryID(mappings *jsontree.Value, packs []Pack, pack *Pack) string {
 	return ids[0]
 }
 
-// clone installs by URL, which only version 3 offers as a JSON call.
+// clone installs by URL, which only version 3 offers.
 func (s *Service) clone(ctx context.Context, repository, why string) error {
 	const byHand = "if you trust it, git clone it into ComfyUI's custom_nodes folder"
 	if s.dialect != queueDialect {
 		return fault.New(Refused, "%s, and Manager %s installs packs only by name", why, s.Version).WithHint("use its id in the Comfy Registry; or, %s", byHand)
 	}
-	_, err := s.client.Post(ctx, "/customnode/install/git_url", fields{"url": repository})
+	body, setting := any(fields{"url": repository}), "set allow_git_url_install"
+	var major, minor int
+	if _, err := fmt.Sscanf(s.Version, "%d.%d", &major, &minor); err == nil && major == 3 && minor < 41 {
+		body, setting = comfy.Plain(repository), "lower security_level"
+	}
+	_, err := s.client.Post(ctx, "/customnode/install/git_url", body)
 	switch comfy.Status(err) {
 	case http.StatusForbidden:
-		return fault.New(Refused, "%s, and Manager's settings forbid installing by URL", why).WithHint("%s, or set allow_git_url_install in Manager's config.ini", byHand)
+		return fault.New(Refused, "%s, and Manager's settings forbid installing by URL", why).WithHint("%s, or %s in Manager's config.ini", byHand, setting)
 	case http.StatusBadRequest:
 		return fault.New(InstallFailed, "ComfyUI-Manager could not clone it").WithHint("ComfyUI's log says why")
 	}

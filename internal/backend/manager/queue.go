@@ -76,6 +76,10 @@ func (s *Service) awaitHistory(ctx context.Context, action, id string, params fi
 		}
 		if unfinished, _ := status.Get("total_count").Int(); unfinished == 0 {
 			reply, err := s.client.Get(ctx, "/v2/manager/queue/history?ui_id="+id)
+			if comfy.Status(err) == http.StatusBadRequest { // before 4.2 it cannot write this answer
+				return "", fault.New(InstallFailed, "ComfyUI-Manager %s has finished, but cannot say whether it worked", s.Version).
+					WithHint("restart ComfyUI and run `deps check`; Manager 4.2 reports it")
+			}
 			return reply.Get("history").Get("result").Str(), err
 		}
 	}

@@ -171,7 +171,16 @@ func (a *app) driveForge(ctx context.Context, id string, shared *forgeFlags) err
 		shown := fault.From(err)
 		return shown.WithHint("%s", strings.TrimPrefix(fmt.Sprintf("%s; the job is kept: %s forge resume %s", shown.Hint, a.name, id), "; "))
 	}
-	err = a.answer(job.Status == forge.Banked || job.Status == forge.Exists, job, func(w io.Writer) {
+	result := struct {
+		Next string `json:"next,omitempty"`
+		*forge.Job
+	}{Job: job}
+	if job.Awaiting == forge.StepApproval {
+		result.Next = fmt.Sprintf("if the person approves: %s forge resume %s --approve %s", a.name, job.ID, job.Report.Hash)
+	} else if job.Status == forge.Awaiting {
+		result.Next = fmt.Sprintf("answer with %s forge resume %s; its --help lists the answers", a.name, job.ID)
+	}
+	err = a.answer(job.Status == forge.Banked || job.Status == forge.Exists, result, func(w io.Writer) {
 		if job.Status == forge.Awaiting {
 			a.showStep(w, job)
 		}

@@ -23,6 +23,15 @@ func (a *app) forgeVerifyCommand(shared *forgeFlags) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "verify NODE.py|DIR",
 		Short: "Test a node in the sandbox, with no model",
+		Long: `Test a node in the sandbox, with no model.
+
+The checks file defines reference(**inputs), which takes NumPy arrays and returns the
+right outputs as a tuple. The spec gives worked examples, with tensors as nested lists:
+
+{"class": "Mirror", "behavior": "Flips an image from left to right.",
+ "inputs": [{"name": "image", "type": "IMAGE"}], "outputs": [{"name": "image", "type": "IMAGE"}],
+ "examples": [{"statement": "Two pixels change places.",
+   "inputs": {"image": [[[[0,0,0], [1,1,1]]]]}, "outputs": [[[[[1,1,1], [0,0,0]]]]]}]}`,
 		Example: `  comfysmith forge verify my_node.py --python ComfyUI/venv/bin/python
   comfysmith forge verify my_node.py --spec spec.json --checks checks.py`,
 		Args: cobra.ExactArgs(1),

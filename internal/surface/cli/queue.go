@@ -74,7 +74,7 @@ func (a *app) freeCommand() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVarP(&request.Models, "models", "m", false, "only unload the models")
-	command.Flags().BoolVar(&request.Memory, "memory", false, "only drop the cached results")
+	command.Flags().BoolVar(&request.Memory, "memory", false, "drop the cached results; ComfyUI then unloads the models too")
 	return command
 }
 

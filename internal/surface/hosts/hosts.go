@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
 
 	"github.com/pelletier/go-toml/v2"
@@ -33,6 +34,10 @@ type host struct {
 
 func known() map[string]host {
 	settings, _ := os.UserConfigDir() // without it, the file goes to the project's folder and the result says so
+	// Installed from the Microsoft Store, Claude has a settings folder of its own.
+	if stored, _ := filepath.Glob(filepath.Join(os.Getenv("LOCALAPPDATA"), "Packages", "Claude_*", "LocalCache", "Roaming")); runtime.GOOS == "windows" && stored != nil {
+		settings = stored[0]
+	}
 	return map[string]host{
 		"claude-code":    {".mcp.json", "mcpServers", ".claude/skills"},
 		"claude-desktop": {filepath.Join(settings, "Claude", "claude_desktop_config.json"), "mcpServers", ""},
@@ -121,7 +126,10 @@ func (s *Setup) merge(text []byte) ([]byte, error) {
 		return nil, fmt.Errorf("it is not an object with an object %s", s.key)
 	}
 	args, err := jsontree.From(s.launch.Args)
-	root.EnsureObject(s.key).EnsureObject(name).Set("command", jsontree.NewString(s.launch.Command)).Set("args", args)
+	entry := root.EnsureObject(s.key).EnsureObject(name).Set("command", jsontree.NewString(s.launch.Command)).Set("args", args)
+	if s.Host == "vscode" {
+		entry.Set("type", jsontree.NewString("stdio"))
+	}
 	return root.Indented(), err
 }
 

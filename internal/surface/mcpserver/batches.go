@@ -13,7 +13,7 @@ type batchArguments struct {
 	named
 	Rows   []*jsontree.Value `json:"rows,omitempty" jsonschema_description:"An object of args for each run"`
 	Input  string            `json:"input,omitempty" jsonschema_description:"In place of rows: a CSV or JSON Lines file, or a folder of pictures"`
-	Sweeps []string          `json:"sweeps,omitempty" jsonschema_description:"Each NAME=A,B,C or NAME=FROM..TO:STEP; every combination runs"`
+	Sweeps []string          `json:"sweeps,omitempty" jsonschema_description:"Each NAME=A,B,C or NAME=FROM..TO:STEP; NAME as in run's args. Every combination runs"`
 	Args   *jsontree.Value   `json:"args,omitempty" jsonschema_description:"For all runs"`
 	keyed
 	waiting

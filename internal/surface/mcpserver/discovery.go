@@ -19,7 +19,7 @@ const defaultTemplates = 10
 
 func (s *Server) addDiscoveryTools() {
 	add(s, tool{name: "skills", about: "List the saved workflows and their parameters. Start here: if one fits, run it as SERVER_ID/WORKFLOW_ID."}, skillsTool)
-	add(s, tool{name: "find", online: true, about: "Find the node that does something, among the built-in and installed nodes and the packs that could be installed."}, findTool)
+	add(s, tool{name: "find", online: true, about: "Find the node that does something, among the built-in and installed nodes and the packs that could be installed. If none does, see forge."}, findTool)
 	add(s, tool{name: "node", about: "Give node classes' exact inputs, ranges, choices and outputs, as Class(input: TYPE min..max =default, optional?: <a|b>) -> (slot:TYPE). Without classes, list classes by name."}, nodeTool)
 	add(s, tool{name: "models", about: "List ComfyUI's model folders, or the files in one."}, modelsTool)
 	add(s, tool{name: "templates", about: "Search ComfyUI's ready-made workflows. import makes a skill of one."}, templatesTool)
@@ -38,6 +38,9 @@ type limited struct {
 
 func skillsTool(ctx context.Context, c *call, a filtered) (any, error) {
 	listing, err := skills.List(ctx, c.ws, skills.ListRequest{})
+	if !c.ws.Project().Exists() {
+		return map[string]any{"skills": []string{}, "next": "there are none yet; import makes one of a file, a picture or a template"}, nil
+	}
 	if err != nil {
 		return nil, err
 	}

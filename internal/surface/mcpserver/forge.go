@@ -16,8 +16,8 @@ func (s *Server) addForgeTool() {
 
 type forgeArguments struct {
 	Source string          `json:"source,omitempty" jsonschema_description:"One Python file: a class with INPUT_TYPES, RETURN_TYPES, FUNCTION and CATEGORY, and NODE_CLASS_MAPPINGS. An IMAGE is a float tensor [batch,height,width,channel] in 0..1; never change an input"`
-	Checks string          `json:"checks,omitempty" jsonschema_description:"Python that defines reference(**inputs), which returns the right outputs as a tuple, on NumPy arrays. Without it the verification is limited"`
-	Spec   *jsontree.Value `json:"spec,omitempty" jsonschema_description:"Worked examples: {class, behavior, inputs:[{name,type,default,min,max}], outputs:[{name,type}], examples:[{statement, inputs:{NAME:value}, outputs:[value]}]}, tensors as nested lists"`
+	Checks string          `json:"checks,omitempty" jsonschema_description:"Python that defines reference(**inputs), which returns the right outputs as a tuple, on NumPy arrays."`
+	Spec   *jsontree.Value `json:"spec,omitempty" jsonschema_description:"Worked examples: {class, behavior, inputs:[{name,type,default,min,max}], outputs:[{name,type}], examples:[{statement, inputs:{NAME:value}, outputs:[value]}]}, tensors as nested lists. Without both this and checks the verification is limited"`
 	Ask    string          `json:"ask,omitempty" jsonschema_description:"What the node should do"`
 	JobID  string          `json:"job_id,omitempty"`
 	Action string          `json:"action,omitempty" jsonschema:"enum=continue,enum=install,enum=reject,enum=stop"`
@@ -99,7 +99,8 @@ func (c *call) present(job *forge.Job, a forgeArguments) (any, error) {
 	case forge.Running:
 		reply.Next = "it is still at work: call again with this job_id"
 	case forge.Banked:
-		job.Report, job.Spec = nil, nil
+		reply.Next = "it is installed; if live is false, restart ComfyUI before you use it"
+		job.Report, job.Spec, job.Log = nil, nil, nil
 	}
 	if job.Report != nil {
 		for _, view := range job.Report.Views {

@@ -37,7 +37,7 @@ type keyed struct {
 
 type runArguments struct {
 	named
-	Args *jsontree.Value `json:"args,omitempty" jsonschema_description:"Values by parameter name (see show) or by NODE.input. The path of a local picture, sound or video is uploaded. Give seeds above 2^53 as strings"`
+	Args *jsontree.Value `json:"args,omitempty" jsonschema_description:"Values by parameter name (see show), by an input's name if only one node has it, or by NODE.input. The path of a local picture, sound or video is uploaded. Give seeds above 2^53 as strings"`
 	keyed
 	waiting
 	Only      []string `json:"only,omitempty" jsonschema_description:"Only these output nodes"`
@@ -137,6 +137,9 @@ func overview(ctx context.Context, c *call) (any, error) {
 	page, err := run.History(ctx, c.ws, run.HistoryRequest{ThisProject: true, Limit: recentRuns})
 	if err != nil {
 		return nil, err
+	}
+	if system := state.Data.Get("system"); system != nil {
+		state.Data.Set("system", jsontree.NewObject().Set("comfyui_version", jsontree.NewString(system.Get("comfyui_version").Str())))
 	}
 	return map[string]any{"server": state, "runs": page.Runs}, nil
 }

@@ -113,7 +113,7 @@ func versionRef(id int64) string { return fmt.Sprint("version:", id) }
 
 type debugArguments struct {
 	named
-	Answers *jsontree.Value `json:"answers,omitempty" jsonschema_description:"A question's id to an option's value, or to any value if it accepts one"`
+	Answers *jsontree.Value `json:"answers,omitempty" jsonschema_description:"A question's id to an option's value, or to any value if it accepts one. A local picture is uploaded"`
 	saved
 }
 

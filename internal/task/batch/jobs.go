@@ -54,7 +54,8 @@ func openJobs(ctx context.Context, db *store.Store, log *slog.Logger, work func(
 		Workers: workers, Logger: slog.New(warnings{log.Handler()}),
 		// A lane lasts as long as its batch, and its lease replaces it within seconds.
 		// River's defaults would end it after a minute and replace it after an hour.
-		JobTimeout: -1, MaxAttempts: 1,
+		// With no limit at all, it would never clear away the jobs of a dead process.
+		JobTimeout: 30 * 24 * time.Hour, MaxAttempts: 1,
 		FetchCooldown: river.FetchCooldownMin,
 	}
 	unlock, err := db.Lock(ctx, "river")
@@ -111,14 +112,16 @@ func (j *jobs) listen(b *stored) (leave func(), err error) {
 	}
 	// A lane's next term can begin before its last has wound up.
 	config := river.QueueConfig{MaxWorkers: min(2*len(b.Servers), river.QueueNumWorkersMax), FetchPollInterval: heartbeat()}
-	if err := j.client.Queues().Add(queueOf(b.Serial), config); err != nil {
-		return nil, err
-	}
-	return func() {
+	leave = func() {
 		ctx, stop := context.WithTimeout(context.Background(), run.Grace())
 		defer stop()
 		_ = j.client.Queues().Remove(ctx, queueOf(b.Serial)) // its jobs find nothing to do
-	}, nil
+	}
+	if err := j.client.Queues().Add(queueOf(b.Serial), config); err != nil {
+		leave() // River keeps a queue that failed to start, and would refuse the next try
+		return nil, err
+	}
+	return leave, nil
 }
 
 func (j *jobs) stop() error {

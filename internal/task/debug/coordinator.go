@@ -42,13 +42,13 @@ func (c *coordinator) settle(ctx context.Context, links *linker) error {
 	if err != nil {
 		return err
 	}
-	if err := answer(c.work, answers); err != nil {
+	if err := c.answer(ctx, answers); err != nil {
 		return err
 	}
 	if err := c.delegate(ctx); err != nil {
 		return err
 	}
-	return ask(ctx, c.work, c.request, links)
+	return c.ask(ctx, links)
 }
 
 // delegate gives each specialist its faults. One is called again only for faults

@@ -30,7 +30,7 @@ func (c *coordinator) prove(ctx context.Context, links *linker) (last *run.Resul
 		if last, err = c.execute(ctx); err != nil || last.Status == run.Success {
 			return last, err
 		}
-		if err := ask(ctx, c.work, c.request, links); err != nil {
+		if err := c.ask(ctx, links); err != nil {
 			return last, err
 		}
 	}

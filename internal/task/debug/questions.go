@@ -8,12 +8,15 @@ import (
 
 	"comfysmith/internal/base/fault"
 	"comfysmith/internal/base/suggest"
+	"comfysmith/internal/task/run"
+	"comfysmith/internal/workflow/graph"
 	"comfysmith/internal/workflow/repair"
 )
 
 // answer settles the questions that have answers, also those that only come up on
 // the way. An answer to a question that never comes up is an error.
-func answer(work *repair.Result, answers map[string]string) error {
+func (c *coordinator) answer(ctx context.Context, answers map[string]string) error {
+	work := c.work
 	left, seen := maps.Clone(answers), map[string]bool{}
 	for {
 		for _, q := range work.Questions {
@@ -24,7 +27,7 @@ func answer(work *repair.Result, answers map[string]string) error {
 			break
 		}
 		q := work.Questions[i]
-		if err := work.Answer(q, left[q.ID]); err != nil {
+		if err := c.take(ctx, q, left[q.ID]); err != nil {
 			return fmt.Errorf("the answer to %s: %w", q.ID, err)
 		}
 		delete(left, q.ID)
@@ -38,7 +41,8 @@ func answer(work *repair.Result, answers map[string]string) error {
 }
 
 // ask puts each question that can be answered to the person, once.
-func ask(ctx context.Context, work *repair.Result, request Request, links *linker) error {
+func (c *coordinator) ask(ctx context.Context, links *linker) error {
+	work, request := c.work, c.request
 	asked := map[[2]string]bool{}
 	for request.Ask != nil {
 		i := slices.IndexFunc(work.Questions, func(q repair.Question) bool {
@@ -57,9 +61,38 @@ func ask(ctx context.Context, work *repair.Result, request Request, links *linke
 				return err
 			}
 			if refused = nil; reply != "" {
-				refused = work.Answer(q, reply)
+				refused = c.take(ctx, q, reply)
 			}
 		}
 	}
 	return nil
+}
+
+// take applies an answer. A local file that is given for a picture, sound or video
+// is uploaded, as it is for a run.
+func (c *coordinator) take(ctx context.Context, q repair.Question, reply string) error {
+	node := c.work.Graph.Node(q.Node)
+	if node == nil || node.Input(q.Input) == nil || node.Input(q.Input).Spec == nil || node.Input(q.Input).Spec.Upload() == "" {
+		return c.work.Answer(q, reply)
+	}
+	path, err := run.LocalPath(c.ws, reply)
+	if err != nil {
+		return err
+	}
+	if path != "" {
+		uploaded, err := run.Upload(ctx, c.ws, run.UploadRequest{Server: c.request.Server, File: path})
+		if err != nil {
+			return err
+		}
+		definitions, err := c.ws.FreshDefinitions(ctx, c.request.Server)
+		if err != nil {
+			return err
+		}
+		knowing, err := graph.Build(c.work.Graph.Doc, definitions)
+		if err != nil {
+			return err
+		}
+		c.work.Graph, reply = knowing, uploaded.Value
+	}
+	return c.work.Answer(q, reply)
 }

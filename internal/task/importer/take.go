@@ -14,6 +14,7 @@ import (
 	"comfysmith/internal/task/deps"
 	"comfysmith/internal/task/skills"
 	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/check"
 	"comfysmith/internal/workflow/doc"
 	"comfysmith/internal/workflow/graph"
 )
@@ -150,6 +151,11 @@ func warnings(g *graph.Graph) []string {
 		if note.Code != graph.UnnamedValues { // those come back; see [skills.Complete]
 			found = append(found, note.Message)
 		}
+	}
+	if faults := slices.DeleteFunc(check.Errors(check.Graph(g)), func(p check.Problem) bool {
+		return slices.Contains([]string{check.UnknownClass, check.MissingFile, check.NoOutput}, p.Code)
+	}); len(faults) > 0 {
+		found = append(found, fmt.Sprintf("it will not run as it is (%s); repair it with `debug`, and import the result under the same name", faults[0]))
 	}
 	if len(g.Running()) == 0 {
 		found = append(found, "no node saves or shows a result, so ComfyUI will refuse to run it")

@@ -121,7 +121,7 @@ func (s *survey) missingFile(at site) *plan {
 	p := &plan{options: at.valueOptions(files), typed: true, question: fmt.Sprintf("The server has no file %q.", name)}
 	switch {
 	case check.ReadsInputFolder(at.node.Def, at.spec):
-		p.question += " Upload it (comfysmith upload FILE), or choose another."
+		p.question += " Name a file of yours, or choose another."
 	case len(files) == 0:
 		p.question += " Install it: the server has none of its kind."
 	case strings.EqualFold(parseFileName(at.value).stem, parseFileName(files[0]).stem):
