@@ -48,7 +48,7 @@ var corrections = map[string]correction{
 	"060-run-subgraph-ui":                   {0, `"status":"success"`, false},
 	"061-run-linked-ui":                     {0, `"status":"success"`, false},
 	"063-status-bypass-ui":                  {0, `"outputs":\[{"filename":"bypass[^}]*}\]`, true},
-	"065-run-validate-invalid":              {0, `"status":"invalid".*"node_errors"`, false},
+	"065-run-validate-invalid":              {1, `INVALID_ARGS.*width`, true},
 	"066-run-only":                          {0, `"status":"success"`, false},
 	"069-deps-check-dual":                   {0, `"is_ready":false`, true},
 	"071-deps-check-unknown-ui":             {0, `"is_ready":false`, true},

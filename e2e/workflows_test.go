@@ -50,6 +50,7 @@ func TestBadInputIsRefusedUnderAMemoryCap(t *testing.T) {
 		{"another format", `{"name": "a package", "version": "1.0"}`, "INVALID_FORMAT", "workflow"},
 		{"a web page", "<!doctype html><title>Not found</title>", "INVALID_FORMAT", "JSON"},
 		{"a bare picture", string(testenv.Read(t, filepath.Join(r.dir, "grey.png"))), "NO_WORKFLOW", "no workflow"},
+		{"a photograph", "\xff\xd8\xff\xe0 JFIF", "NO_WORKFLOW", "JPEG"},
 		{"a loop of reroutes", editor("1 | Reroute |  | =2.0\n2 | Reroute |  | =1.0\n3 | PreviewImage |  | images=1.0"), "INVALID_FORMAT", "cycle"},
 		{"a subgraph in itself", editor("1 | S\nsubgraph S\n2 | S"), "INVALID_FORMAT", "itself"},
 		{"too large", strings.Repeat(" ", 65<<20), "LIMIT_EXCEEDED", "64 MiB"},

@@ -79,6 +79,9 @@ func (s *Server) offerSkill(name string, skill skills.Summary) {
 	}
 	own, schema := schemaOf(reflect.TypeFor[settings]()), schemaOf(reflect.TypeFor[settings]())
 	for parameter, entry := range skill.Parameters.Members() {
+		if entry.Get(skills.PartOfKey) != nil {
+			continue
+		}
 		kind := entry.Get("type").Str()
 		property := &jsonschema.Schema{
 			Type:        cmp.Or(map[string]string{"int": "integer", "float": "number", "boolean": "boolean"}[kind], "string"),

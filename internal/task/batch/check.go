@@ -12,6 +12,7 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,6 +43,8 @@ type checker struct {
 	repeated bool
 	// refresh asks the servers for their definitions, once. Cached ones refuse nothing.
 	refresh func()
+	// onServer reports whether any server may have a file in its input folder.
+	onServer func(name string) bool
 
 	fits     map[string]*fit // by the values that a server may lack
 	kinds    map[string]int
@@ -230,11 +233,21 @@ func (c *checker) localPath(value, base string) (string, error) {
 	}
 	if path == "" {
 		var err error
-		if path, err = run.LocalPath(c.ws, value); path == "" {
+		if path, err = run.LocalPath(c.ws, value); err != nil {
 			return "", err
 		}
 	}
-	return filepath.Abs(path)
+	if path != "" {
+		return filepath.Abs(path)
+	}
+	// Definitions do not list a server's subfolders, so a slip in a local path would pass for one.
+	folder := filepath.Dir(value)
+	for _, near := range []string{folder, filepath.Join(base, folder)} {
+		if _, err := os.Stat(near); folder != "." && err == nil && !c.onServer(value) {
+			return "", fault.New(fault.FileNotFound, "there is no file %s, here or on a server", value)
+		}
+	}
+	return "", nil
 }
 
 // place returns the kind of an item: those of one kind load the same models and

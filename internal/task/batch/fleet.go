@@ -127,3 +127,13 @@ func serverOf(ws *workspace.Workspace, workflow *run.Workflow, id string) (*proj
 	}
 	return ws.Project().Unconfigured(address.Host+strings.TrimRight(address.Path, "/"), id), nil
 }
+
+// mayHave reports whether a server has an input file, or cannot say.
+func (c *candidate) mayHave(ctx context.Context, ws *workspace.Workspace, name string) bool {
+	client, err := ws.ClientOf(c.server)
+	if err != nil || c.offline != nil {
+		return true
+	}
+	has, err := client.Has(ctx, comfy.ParseFile(name))
+	return has || err != nil
+}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -69,6 +70,9 @@ func newChecker(ctx context.Context, ws *workspace.Workspace, request Request) (
 	c = &checker{ws: ws, request: request, repeated: earlier != nil}
 	if c.fleet, err = fleet(ctx, ws, workflow, request.Servers); err != nil {
 		return nil, nil, err
+	}
+	c.onServer = func(name string) bool {
+		return slices.ContainsFunc(c.fleet, func(server *candidate) bool { return server.mayHave(ctx, ws, name) })
 	}
 	c.refresh = sync.OnceFunc(func() {
 		var asking sync.WaitGroup

@@ -126,6 +126,7 @@ func runQuestion(g *graph.Graph, failed *run.Result, asked *repair.Question) rep
 	if failed.Failure != nil {
 		if node = g.Node(failed.Failure.Node); node != nil {
 			q.ID, q.Node, q.Class = node.ID, node.ID, node.Class
+			q.Text += fmt.Sprintf("\nTo try another value, answer with the id %s.INPUT.", node.ID)
 		}
 	}
 	if outOfMemory(failed) {

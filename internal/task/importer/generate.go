@@ -76,6 +76,9 @@ func generate(g *graph.Graph, preset []string) *project.Schema {
 		if p.Role != "" {
 			entry.Set("role", jsontree.NewString(p.Role))
 		}
+		if whole := slices.IndexFunc(list, func(other params.Param) bool { return slices.Contains(other.Targets, p.Targets[0]) }); hidden[p.Name] && list[whole].Name != p.Name {
+			entry.Set(skills.PartOfKey, jsontree.NewString(list[whole].Name))
+		}
 		if hidden[p.Name] {
 			entry.Set("exposed", jsontree.NewBool(false))
 		}

@@ -55,6 +55,14 @@ var requests = map[string]string{
 	`set the negative prompt to "fog, and rain"`: "text=fog, and rain",
 	"add a LoRA ink.safetensors at 0.6":          "+LoraLoader",
 	"upscale the result 2x":                      "+ImageScaleBy",
+	"steps +5":                                   "steps=25",
+	"add a LoRA ink.safetensors at 0.6 and a LoRA oil.safetensors at 0.3": "+LoraLoader +LoraLoader",
+	"set the prompt to a cat with a hat at dusk":                          "text=a cat with a hat at dusk",
+
+	"increase the steps 10":                 "",
+	"set the prompt to a cat using heun":    "",
+	"set the prompt to a cat at 768x768":    "",
+	"set the prompt to a cat with 30 steps": "",
 
 	// All of a request is understood, or none of it is applied.
 	"set the steps to 31 and make it moodier": "",
@@ -70,6 +78,31 @@ func TestRequests(t *testing.T) {
 	g := textToImage(t)
 	for request, want := range requests {
 		if got := outcome(g, request); got != want {
+			t.Errorf("%q gives %q, want %q", request, got, want)
+		}
+	}
+}
+
+func TestRequestsAmongSeveralNodes(t *testing.T) {
+	g := textToImage(t)
+	reading, err := rewrite.Read(g, "add a second pass and add a LoRA ink.safetensors")
+	if err != nil {
+		t.Fatal(err)
+	}
+	edited, err := edit.Apply(g, reading.Ops)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for request, want := range map[string]string{
+		"set steps to 10 and cfg to 3 on the second pass":   "steps=10 cfg=3",
+		"set steps to 10, seed to 4 and cfg to 3 on node 5": "seed=4 steps=10 cfg=3",
+		"steps 10, cfg 3 on the second pass":                "",
+		"set steps to 10 and set cfg to 3 on node 5":        "steps=10 cfg=3 steps=10",
+		"also use the LoRA oil.safetensors":                 "",
+		"use the LoRA oil.safetensors too":                  "",
+		"switch the LoRA to oil.safetensors":                "lora_name=oil.safetensors",
+	} {
+		if got := outcome(edited.Graph, request); got != want {
 			t.Errorf("%q gives %q, want %q", request, got, want)
 		}
 	}

@@ -55,7 +55,7 @@ func (r *reader) assign(c clause, assignments ...assignment) error {
 func (r *reader) setOps(c clause, s setting, value valuer) ([]edit.Op, error) {
 	s.inputs = filter(s.inputs, func(in *graph.Input) bool {
 		_, err := value(in)
-		return !errors.Is(err, errMisread) && (c.slots["OLD"] == nil || r.isText(in) || r.holds(in, c.slots["OLD"]))
+		return !errors.Is(err, errMisread) && !r.meansAnother(c, in) && (c.slots["OLD"] == nil || r.isText(in) || r.holds(in, c.slots["OLD"]))
 	})
 	if len(s.inputs) == 0 {
 		return nil, errMisread
@@ -94,6 +94,17 @@ func (r *reader) setOps(c clause, s setting, value valuer) ([]edit.Op, error) {
 	return ops, nil
 }
 
+// meansAnother reports whether a file is rather for one more node than for the one
+// that has this input: "add LoRA a and LoRA b", "use LoRA b too".
+func (r *reader) meansAnother(c clause, in *graph.Input) bool {
+	if !specOf(in).NamesFile() || c.words.has("set", "change", "switch", "swap", "replace", "instead") {
+		return false
+	}
+	after := r.tokens[c.end:min(c.end+2, len(r.tokens))]
+	return slices.Contains(r.added, in.Node.ID) && slices.ContainsFunc(r.Ops, func(op edit.Op) bool { return op.Class == in.Node.Class && op.Inputs.Get(in.Name) != nil }) ||
+		in.Name == "lora_name" && (c.joint.has("also", "plus") || after.has("too", "well"))
+}
+
 // alsoChanged returns the inputs of the same name that take their value from the
 // same place, but are not among those meant.
 func (r *reader) alsoChanged(in *graph.Input, meant []*graph.Input) []*graph.Input {
@@ -128,6 +139,13 @@ func (v *view) holds(in *graph.Input, p phrase) bool {
 
 func (r *reader) set(c clause) error {
 	value := c.slots["VALUE"]
+	if isStep(c) {
+		return r.shiftBy(c, value)
+	}
+	// "Increase the steps 10" may mean by or to.
+	if amountOf(value) != nil && !c.words.has("to", "=") && c.words.has("increase", "raise", "bump", "up", "decrease", "reduce", "lower", "drop", "cut", "down", "back") {
+		return errMisread
+	}
 	return r.assign(c, assignment{c.slots["SETTING"], func(in *graph.Input) (*jsontree.Value, error) {
 		// Prose has no end but its quotes; without them it is setFreeText's.
 		if r.isText(in) && (!value.is(quoted) || c.slots["OLD"] != nil) {
@@ -144,6 +162,9 @@ func (r *reader) set(c clause) error {
 // setBefore reads a value that comes before its setting: "30 steps".
 func (r *reader) setBefore(c clause) error {
 	value := c.slots["VALUE"]
+	if isStep(c) {
+		return r.shiftBy(c, value)
+	}
 	return r.assign(c, assignment{c.slots["SETTING"], func(in *graph.Input) (*jsontree.Value, error) {
 		// In "a shorter prefix" the word is no value.
 		if specOf(in).Type == catalog.String && !value.is(quoted) && (r.isText(in) || !c.words.has("as")) {
@@ -155,7 +176,7 @@ func (r *reader) setBefore(c clause) error {
 
 func (r *reader) setTwo(c clause) error {
 	value := c.slots["VALUE"]
-	if amountOf(value) == nil {
+	if amountOf(value) == nil || isStep(c) {
 		return errMisread
 	}
 	return r.assign(c, assignment{c.slots["SETTING"], literal(value)}, assignment{c.slots["OTHER"], literal(value)})
@@ -239,8 +260,15 @@ func (r *reader) scale(c clause) error {
 	return r.relative(c, func(now *big.Rat) *big.Rat { return new(big.Rat).Mul(now, by) })
 }
 
-func (r *reader) shift(c clause) error {
-	amount := c.slots["AMOUNT"]
+// isStep reports whether a clause's value is to be added: "steps +5".
+func isStep(c clause) bool {
+	value := c.slots["VALUE"]
+	return value.is(number) && amountOf(value) != nil && value[0].text[0] == '+' && !c.words.has("to", "=")
+}
+
+func (r *reader) shift(c clause) error { return r.shiftBy(c, c.slots["AMOUNT"]) }
+
+func (r *reader) shiftBy(c clause, amount phrase) error {
 	if amount.is(factor) || amountOf(amount).Sign() < 0 {
 		return errMisread
 	}

@@ -152,6 +152,14 @@ func (r *reader) setting(p phrase, c clause) (setting, error) {
 			return s, err
 		}
 	}
+	if scope, joined := r.laterScope(c); scope != nil && !s.scoped && !s.all {
+		if narrowed, err := r.within(s, scope); err == nil && len(narrowed.inputs) < len(s.inputs) {
+			if !joined {
+				return s, refused("it is not clear whether %q is for %s alone", s.name, scope).WithHint("name the node after each setting")
+			}
+			s = narrowed
+		}
+	}
 	if s.scoped {
 		return s, nil
 	}
@@ -163,6 +171,31 @@ func (r *reader) setting(p phrase, c clause) (setting, error) {
 		s.inputs = live
 	}
 	return s, nil
+}
+
+// laterScope returns the node that ends a list of settings, as in "steps to 10 and cfg
+// to 3 on node 8", and whether an "and" ties the list together.
+func (r *reader) laterScope(c clause) (scope phrase, joined bool) {
+	for at := c.end; c.rule != nil; {
+		start := r.tokens.skipJoints(at)
+		joint := r.tokens[at:start]
+		if start == len(r.tokens) || len(joint.without("and", ",", "&")) > 0 {
+			break
+		}
+		following := clausesAt(r.tokens, start)
+		i := slices.IndexFunc(following, func(next clause) bool {
+			verbless := len(next.words) == 0 || next.words[0].start != r.tokens[r.tokens.skipArticles(start)].start
+			return verbless && next.slots["VALUE"] != nil && next.slots["SETTING"] != nil && r.settingsNamed(next.slots["SETTING"]) != nil
+		})
+		if i < 0 {
+			break
+		}
+		if scope = following[i].slots["NODE"]; scope != nil {
+			return scope, joint.has("and", "&")
+		}
+		at = following[i].end
+	}
+	return nil, false
 }
 
 func (r *reader) qualified(p phrase) (setting, error) {

@@ -19,8 +19,9 @@ func describes(p phrase) bool {
 		anywhere = "something anything whatever nothing one ones version prompt prompts better best more less fewer same default it its previous original instead " +
 			"usual standard typical recommended good suitable appropriate random different other another new else tags keywords words terms details description " +
 			"shorter longer english chinese french german spanish japanese empty blank you i me date today seed name some few stuff things like similar opposite"
+		styles = "bold italic uppercase lowercase capitals caps bigger larger smaller centered"
 	)
-	return p[:1].has(strings.Fields(openers)...) || p.has(strings.Fields(anywhere)...)
+	return len(p) == 1 && p.has(strings.Fields(styles)...) || p[:1].has(strings.Fields(openers)...) || p.has(strings.Fields(anywhere)...)
 }
 
 // changeText gives a text a new value, worked out from the present one.
@@ -151,6 +152,8 @@ func (r *reader) endOfText(start int) (int, error) {
 		next := r.tokens.skipJoints(at)
 		joint := r.tokens[at:next]
 		switch {
+		case len(joint) == 0 && r.tokens[at:at+1].has("using", "with", "at", "in") && at+1 < len(r.tokens) && r.namesValue(at+1):
+			return 0, unclearText(r.rest(at))
 		case len(joint) == 0:
 			continue
 		case next == len(r.tokens):
@@ -161,11 +164,24 @@ func (r *reader) endOfText(start int) (int, error) {
 		case joint.has("and", "then", "also", ";", ".", "\n") || r.labelsText(next):
 			return at, nil
 		default:
-			return 0, notUnderstood("it is not clear whether %q belongs to the text", r.rest(next)).WithHint("put the text in quotes")
+			return 0, unclearText(r.rest(next))
 		}
 		at = max(at, next-1)
 	}
 	return len(r.tokens), nil
+}
+
+func unclearText(words string) error {
+	return notUnderstood("it is not clear whether %q belongs to the text", words).WithHint("put the text in quotes")
+}
+
+// namesValue reports whether a size, a file, a sampler or a setting's number stands at a position.
+func (r *reader) namesValue(at int) bool {
+	at = min(r.tokens.skipArticles(at), len(r.tokens)-1)
+	first, pair := r.tokens[at:at+1], r.tokens[at:min(at+2, len(r.tokens))]
+	return first.is(size, file) ||
+		len(pair) == 2 && (pair[1:].is(number) && r.settingsNamed(first) != nil || first.is(number) && r.settingsNamed(pair[1:]) != nil) ||
+		slices.ContainsFunc(r.settings["sampler"], func(in *graph.Input) bool { return knownChoice(specOf(in), first) != nil })
 }
 
 // beginsClause reports whether the words at a position look like more of the

@@ -36,7 +36,7 @@ func (j *Job) Collect(ctx context.Context, dir string) error {
 			return ctx.Err()
 		}
 		return fault.New(DownloadFailed, "the run has ended, but saving its outputs failed: %w", err).
-			WithHint("they are still on the server: `status %s` tries again", j.PromptID).WithDetails(j.reference())
+			WithHint("they are still on the server: `status %s` tries again, with --output-dir for another folder", j.PromptID).WithDetails(j.reference())
 	}
 	if slices.Equal(outputs, j.Outputs) {
 		return nil

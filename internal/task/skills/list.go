@@ -13,6 +13,10 @@ import (
 	"comfysmith/internal/task/workspace"
 )
 
+// PartOfKey marks a parameter under comfyui-skill's name that sets one of the inputs
+// of a wider one, which it names. Forms leave it out; scripts still find it listed.
+const PartOfKey = "part_of"
+
 // A ListRequest chooses whose skills are listed.
 type ListRequest struct {
 	// Server is one server's id. The default is the workspace's, else all enabled ones.
@@ -97,7 +101,8 @@ func inOrder(skills []*project.Skill, order []string) []*project.Skill {
 func summarize(skill *project.Skill) Summary {
 	parameters := jsontree.NewObject()
 	for _, p := range skill.Schema.Parameters() {
-		if !p.Exposed {
+		whole := p.Entry.Get(PartOfKey)
+		if !p.Exposed && whole == nil {
 			continue
 		}
 		entry := jsontree.NewObject().
@@ -106,6 +111,9 @@ func summarize(skill *project.Skill) Summary {
 			Set("description", jsontree.NewString(p.Description))
 		if len(p.Aliases) > 0 {
 			entry.Set("aliases", project.NameList(p.Aliases))
+		}
+		if whole != nil {
+			entry.Set(PartOfKey, whole)
 		}
 		parameters.Set(p.Name, entry)
 	}

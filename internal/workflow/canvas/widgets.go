@@ -159,7 +159,7 @@ func (n *Node) loadPositional(saved *jsontree.Value) {
 	if next == saved.Len() {
 		return
 	}
-	n.Misfit = slices.ContainsFunc(n.Widgets, func(w *Widget) bool { return w.index < saved.Len() && !kindFits(w.Spec, saved.At(w.index)) })
+	n.Misfit = slices.ContainsFunc(n.Widgets, func(w *Widget) bool { return w.index < saved.Len() && !w.fits(saved.At(w.index)) })
 	if named := n.Raw.Get("widgets_values_named"); n.Misfit && named.Len() > 0 {
 		n.loadNamed(named)
 		n.Misfit = false
@@ -186,6 +186,30 @@ func dummyPlaces(def *catalog.Class, saved int) []int {
 		return nil
 	}
 	return dummies
+}
+
+// Realigned reads the saved values as if no control setting were among them. It
+// returns nil unless they then fit the widgets exactly.
+func (n *Node) Realigned() []*Widget {
+	saved, next := n.Raw.Get("widgets_values"), 0
+	widgets := lay(n, n.Def, func(w *Widget) *jsontree.Value {
+		if !w.Sent {
+			return nil
+		}
+		next++
+		return saved.At(next - 1)
+	})
+	if next != saved.Len() || slices.ContainsFunc(widgets, func(w *Widget) bool { return !w.fits(w.Value) }) {
+		return nil
+	}
+	return widgets
+}
+
+func (w *Widget) fits(value *jsontree.Value) bool {
+	if w.Name == controlName {
+		return value.Kind() != jsontree.Number
+	}
+	return kindFits(w.Spec, value)
 }
 
 func kindFits(spec *catalog.Input, value *jsontree.Value) bool {

@@ -52,6 +52,10 @@ func Kind(head []byte) string {
 		return "mp3"
 	case at(0, "OggS"):
 		return "opus"
+	case at(0, "\xff\xd8\xff"):
+		return "jpeg"
+	case at(0, "GIF8"):
+		return "gif"
 	}
 	return ""
 }
@@ -81,6 +85,7 @@ func Extract(r io.ReaderAt, size int64) (Embedded, error) {
 		err = f.id3()
 	case "opus":
 		err = f.ogg()
+	case "jpeg", "gif": // ComfyUI saves no workflow in these
 	default:
 		return Embedded{}, fault.New(fault.InvalidFormat, "not a PNG, WebP, AVIF, MP4, MOV, WebM, FLAC, MP3 or Opus file")
 	}

@@ -225,6 +225,11 @@ func newSurvey(g *graph.Graph, problems []check.Problem, facts Facts) *survey {
 func (s *survey) plans() []*plan {
 	var plans []*plan
 	for _, problem := range s.problems {
+		if problem.Code == graph.ValuesMisfit {
+			if p := realign(s.g.Node(problem.Node)); p != nil {
+				p.problem, plans = problem, append(plans, p)
+			}
+		}
 		if problem.Severity != check.Error && problem.Code != check.ReplacedClass && (problem.Code != check.DanglingLink || problem.Unused) {
 			continue
 		}

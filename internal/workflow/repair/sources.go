@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"comfysmith/internal/workflow/catalog"
+	"comfysmith/internal/workflow/check"
 	"comfysmith/internal/workflow/graph"
 )
 
@@ -71,7 +72,7 @@ func (s *survey) pickAmong(at site, sources []graph.Link) *pick {
 	}
 	unused := preferring(only(sources, s.unused), s.idle)
 	unused = preferring(unused, func(link graph.Link) bool { return !s.spokenFor(link, at) })
-	unused = preferring(unused, func(link graph.Link) bool { return !s.faulty[link.Node] })
+	unused = preferring(unused, func(link graph.Link) bool { return !s.faulty[link.Node] || s.awaits(link, unused) })
 	var p *pick
 	switch typ := s.wiring.Wants(at.node, at.spec); {
 	case unknownAndIdle, typ == "*" && (len(unused) != 1 || !s.idle(unused[0]) || s.g.Node(unused[0].Node).Parent != nil):
@@ -84,6 +85,16 @@ func (s *survey) pickAmong(at site, sources []graph.Link) *pick {
 		return nil // it is the sampler that is missing
 	}
 	return p
+}
+
+// awaits reports whether an output's node lacks a link that another of the sources
+// could give. It may then be a step that was unplugged on both sides.
+func (s *survey) awaits(output graph.Link, sources []graph.Link) bool {
+	node := s.g.Node(output.Node)
+	return slices.ContainsFunc(node.Specs(), func(spec *catalog.Input) bool {
+		return spec.Required && !spec.IsWidget() && !check.Filled(node.Input(spec.Name)) &&
+			slices.ContainsFunc(sources, func(other graph.Link) bool { return other != output && s.wiring.Fits(other, node, spec) })
+	})
 }
 
 // isEmpty reports whether a node makes a blank to start from.

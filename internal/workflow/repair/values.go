@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 
 	"comfysmith/internal/base/jsontree"
@@ -111,8 +112,8 @@ func (s *survey) wrongType(at site) *plan {
 	return s.byDefault(at, shown+" is not a value of type "+at.spec.WidgetType())
 }
 
-// readNumber reads "4.0", "0,3", "1,024" and "512px" as people mean them. It
-// returns nil for anything else.
+// readNumber reads "4.0", "0,3", "1,024", "512px", "75%" and "#ff0000" as people mean
+// them. It returns nil for anything else.
 func readNumber(spec *catalog.Input, value *jsontree.Value) *jsontree.Value {
 	text := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(value.Text()), "px"))
 	if whole, rest, ok := strings.Cut(text, ","); ok {
@@ -120,7 +121,13 @@ func readNumber(spec *catalog.Input, value *jsontree.Value) *jsontree.Value {
 			text = whole + strings.ReplaceAll(rest, ",", "")
 		}
 	}
-	if digits, ok := strings.CutPrefix(strings.ToLower(text), "0x"); ok {
+	if percent, ok := strings.CutSuffix(text, "%"); ok && spec.Type == catalog.Float {
+		text = strings.TrimSpace(percent) + "e-2"
+		if share, err := strconv.ParseFloat(text, 64); err == nil {
+			return jsontree.NewFloat(share)
+		}
+	}
+	if digits, ok := strings.CutPrefix(strings.Replace(strings.ToLower(text), "#", "0x", 1), "0x"); ok {
 		if n, ok := new(big.Int).SetString(digits, 16); ok {
 			return jsontree.NewBig(n)
 		}
@@ -224,4 +231,27 @@ func (s *survey) undeclaredLink(in *graph.Input) *plan {
 		p.fix = append(p.fix, put(in.Node, fitting[0].Name, in.Sent(), fmt.Sprintf("%s; %q lacks a link of just this type", reason, fitting[0].Name)))
 	}
 	return p
+}
+
+// realign returns the plan for a node that was saved without the setting that follows
+// each seed, so that the editor gives every later value to the wrong input. It is nil
+// for any other node.
+func realign(node *graph.Node) *plan {
+	if node == nil || node.Box == nil || !node.Box.Misfit {
+		return nil
+	}
+	var ops []edit.Op
+	for _, w := range node.Box.Realigned() {
+		if in := node.Input(w.Name); w.Sent && in != nil && in.Link == nil {
+			op := edit.Op{Op: edit.Set, Node: node.ID, Input: w.Name, Value: w.Value, Reason: "the saved values lack the seed's control setting, so the later ones were each read one place early"}
+			if w.Control() != "" {
+				op.Control = "fixed"
+			}
+			ops = append(ops, op)
+		}
+	}
+	if ops == nil {
+		return nil
+	}
+	return &plan{stage: nameStage, fix: ops}
 }

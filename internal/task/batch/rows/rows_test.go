@@ -86,6 +86,7 @@ func TestWhatIsInDoubtIsRefusedWithItsPlace(t *testing.T) {
 		"prompt,rate\na,\"1,125\"\n":                           "two ways",
 		"prompt,seed\na,2.5\nb,x\n":                            `row 2, column seed: "2.5" is not a whole number`,
 		"prompt,sead\na,1\n":                                   `row 1, column sead: the workflow has no parameter "sead" (did you mean`,
+		"word\nPicture\nPrompt\nSound\n":                       "make the first line the header",
 		"prompt,Prompt\na,b\n":                                 "twice",
 		"seed,prompt\n1,a fox, red\n":                          `row 2, column 3: "red" stands under no header`,
 		"prompt,seed\na,1\nExported on Monday\n":               "row 3: \"Exported on Monday\" has no ','",

@@ -89,6 +89,11 @@ func readTable(text io.Reader, head []byte, schema *Schema, each func(Row) error
 	if err != nil {
 		return err
 	}
+	// In a single column, a row that happens to hold a parameter's name looks like a header.
+	if above := bytes.SplitN(head, []byte("\n"), top.line+1); len(top.cells) == 1 && top.line > 2 && len(above) >= top.line &&
+		len(bytes.TrimSpace(above[top.line-2])) > 0 && len(bytes.TrimSpace(above[top.line-3])) > 0 {
+		return formatError{top.line, top.cells[0], "this is the first line that names a parameter; make the first line the header, or put an empty line above this one"}
+	}
 	records := newRecords(text, top.separator)
 	for {
 		cells, err := records.next()
