@@ -1,11 +1,14 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"comfysmith/internal/base/fault"
 	"comfysmith/internal/base/jsontree"
@@ -44,16 +47,17 @@ func RepositoryName(url string) string {
 // slice is shared.
 func (x *Index) Packs(ctx context.Context) ([]Pack, error) {
 	return x.packs.get(func() ([]Pack, error) {
+		var classes map[string][]string
+		var stats map[string]string
+		var others errgroup.Group
+		others.Go(func() (err error) {
+			if classes, err = x.classesByRepository(ctx); err == nil {
+				stats, err = x.repositoryStats(ctx)
+			}
+			return err
+		})
 		entries, err := x.source.items(ctx, packFile, "custom_nodes")
-		if err != nil {
-			return nil, err
-		}
-		classes, err := x.classesByRepository(ctx)
-		if err != nil {
-			return nil, err
-		}
-		stats, err := x.repositoryStats(ctx)
-		if err != nil {
+		if err := cmp.Or(err, others.Wait()); err != nil {
 			return nil, err
 		}
 		packs := make([]Pack, 0, len(entries))

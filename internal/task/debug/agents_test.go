@@ -218,3 +218,23 @@ func TestRunningOutOfMemoryGetsAdviceWithoutAModel(t *testing.T) {
 		t.Errorf("with tiles: %s, %+v", result.Status, result.Questions)
 	}
 }
+
+func TestAStaleCatalogChangesNothing(t *testing.T) {
+	testenv.Isolate(t)
+	server := comfytest.New(t)
+	define := func(choices string) {
+		server.Define("Paint", `{"input":{"required":{"style":[[`+choices+`]]}},"output":[],"output_node":true}`)
+	}
+	for _, step := range []struct {
+		choices string
+		want    debug.Status
+	}{{`"oil"`, debug.Fixed}, {`"oil", "Oil"`, debug.Valid}} {
+		define(step.choices)
+		ws := workspace.New(workspace.Options{URL: server.URL, NoModel: true})
+		d, _ := doc.Parse([]byte(`{"1": {"class_type": "Paint", "inputs": {"style": "Oil"}}}`))
+		if result, err := debug.Debug(t.Context(), ws, debug.Request{Workflow: d}); err != nil || result.Status != step.want {
+			t.Errorf("with the choices %s: %+v, %v", step.choices, result, err)
+		}
+		ws.Close()
+	}
+}

@@ -82,11 +82,11 @@ func Debug(ctx context.Context, ws *workspace.Workspace, request Request) (*Resu
 	if request.Progress == nil {
 		request.Progress = func(string) {}
 	}
-	original, err := load(ctx, ws, &request)
+	loaded, err := load(ctx, ws, &request)
 	if err != nil {
 		return nil, err
 	}
-	work, err := byRules(ctx, ws, request, original)
+	original, work, err := byRules(ctx, ws, request, loaded)
 	if err != nil {
 		return nil, err
 	}
@@ -111,8 +111,8 @@ func Debug(ctx context.Context, ws *workspace.Workspace, request Request) (*Resu
 	return result, errors.Join(runErr, keep(ctx, ws, request, original, result))
 }
 
-// load builds the request's graph, and fills in what its file implies.
-func load(ctx context.Context, ws *workspace.Workspace, request *Request) (g *graph.Graph, err error) {
+// load reads the request's workflow, and fills in what its file implies.
+func load(ctx context.Context, ws *workspace.Workspace, request *Request) (*workspace.Loaded, error) {
 	if (request.File == "") == (request.Workflow == nil) {
 		return nil, fault.New(fault.InvalidArgs, "give either a file or a workflow to repair")
 	}
@@ -130,15 +130,30 @@ func load(ctx context.Context, ws *workspace.Workspace, request *Request) (g *gr
 	}
 	loaded.Server = cmp.Or(request.Server, loaded.Server)
 	request.Workflow, request.Server = loaded.Doc, loaded.Server
-	err = ws.WithGraph(ctx, loaded, func(built *graph.Graph) (bool, error) {
-		g = built
-		return len(request.Ops) == 0 && len(check.Errors(check.Graph(g))) == 0, nil
-	})
-	return g, err
+	return loaded, nil
 }
 
-// byRules makes the caller's own fixes and those of the rules.
-func byRules(ctx context.Context, ws *workspace.Workspace, request Request, g *graph.Graph) (*repair.Result, error) {
+// byRules makes the caller's own fixes and those of the rules. Cached definitions will
+// do if they leave no question, and the server confirms those that the changes rest on.
+func byRules(ctx context.Context, ws *workspace.Workspace, request Request, loaded *workspace.Loaded) (original *graph.Graph, work *repair.Result, err error) {
 	request.Progress("Checking the workflow.")
-	return repair.Edited(g, request.Ops, Facts(ctx, ws, request.Server, g.Catalog))
+	err = ws.WithGraph(ctx, loaded, func(g *graph.Graph) (bool, error) {
+		original = g
+		if work, err = repair.Edited(g, request.Ops, Facts(ctx, ws, request.Server, g.Catalog)); err != nil || len(work.Questions) > 0 {
+			return false, err
+		}
+		var classes []string
+		for _, change := range work.Changes {
+			for _, version := range []*graph.Graph{g, work.Graph} {
+				if node := version.Node(change.Node); node != nil {
+					classes = append(classes, node.Class)
+					if source := version.Source(node.Input(change.Input)); source != nil {
+						classes = append(classes, source.Class)
+					}
+				}
+			}
+		}
+		return ws.StillDefines(ctx, request.Server, g.Catalog, classes), nil
+	})
+	return original, work, err
 }

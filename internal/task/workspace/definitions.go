@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
+	"slices"
 	"time"
 
 	"comfysmith/internal/backend/catalogs"
@@ -56,6 +58,21 @@ func (w *Workspace) WithGraph(ctx context.Context, loaded *Loaded, use func(*gra
 			return false, err
 		}
 		return use(g)
+	})
+}
+
+// StillDefines reports whether a server has these classes just as a catalog does. For
+// a few, asking that takes a tenth of the time of fetching all definitions.
+func (w *Workspace) StillDefines(ctx context.Context, serverID string, cat *catalog.Catalog, classes []string) bool {
+	const few = 24
+	classes = slices.Compact(slices.Sorted(slices.Values(classes)))
+	if len(classes) == 0 || cat.Source == catalog.FromFile {
+		return true
+	}
+	client, err := w.Client(serverID)
+	return err == nil && cat.Source != catalog.FromEmbedded && len(classes) <= few && !slices.ContainsFunc(classes, func(name string) bool {
+		reply, _ := client.Get(ctx, "/object_info/"+url.PathEscape(name)) // no answer confirms nothing
+		return cat.Class(name) == nil || !cat.Class(name).Raw.Equal(reply.Get(name))
 	})
 }
 
