@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import comfy.utils
 import torch
+from comfy_api.latest import Types
 
 
 class Slow:
@@ -30,7 +31,8 @@ class Triangle:
         return {"required": {}}
 
     def run(self):
-        return (SimpleNamespace(vertices=torch.eye(3)[None], faces=torch.tensor([[[0, 1, 2]]])),)
+        mesh = getattr(Types, "MESH", SimpleNamespace)  # 0.3.64 takes any object
+        return (mesh(vertices=torch.eye(3)[None], faces=torch.tensor([[[0, 1, 2]]])),)
 
 
 class Costly:

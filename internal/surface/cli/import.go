@@ -48,6 +48,9 @@ func (a *app) skillImportCommand() *cobra.Command {
 
 func (a *app) printImport(w io.Writer, result *importer.Result) {
 	a.warnEach(result.Warnings)
+	if result.Advice != "" {
+		a.warn("%s", result.Advice)
+	}
 	for _, node := range result.Deprecated {
 		a.warn("node %s: %s has a successor, %s", node.NodeID, node.Old, node.NewClass)
 	}

@@ -95,6 +95,7 @@ func TestPanelInsideComfyUI(t *testing.T) {
 	e.load(t, "broken.json")
 	e.Click("Fix")
 	e.See("Lanczos → lanczos")
+	e.Eval(`app.canvas.ds.scale = 0.62; app.canvas.ds.offset = [-420, 130]; app.canvas.draw(true, true)`, nil)
 	e.Shoot("panel-fix")
 	e.Click("Apply")
 	e.holds(7, "upscale_method", "lanczos")

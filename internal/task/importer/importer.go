@@ -70,6 +70,7 @@ type Result struct {
 	Deprecated      []Deprecated    `json:"deprecated_nodes,omitempty"`
 	Deps            *Deps           `json:"deps,omitempty"`
 	Warnings        []string        `json:"warnings,omitempty"`
+	Advice          string          `json:"advice,omitempty"` // set if it needs repair
 }
 
 // Deprecated is a node for whose class the server has a successor.

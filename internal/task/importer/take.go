@@ -41,7 +41,7 @@ func (j *job) take(ctx context.Context, id project.ID, from *source) (*Result, e
 	if document.Format == doc.Editor {
 		contents = project.Contents{Workflow: &doc.Document{Format: doc.API, Root: g.Prompt()}, Editor: document}
 	}
-	result := &Result{ID: id, Format: document.Format, NodeCount: contents.Workflow.Root.Len(), Deprecated: deprecated(g), Warnings: warnings(g)}
+	result := &Result{ID: id, Format: document.Format, NodeCount: contents.Workflow.Root.Len(), Deprecated: deprecated(g), Warnings: warnings(g), Advice: advice(g)}
 	save := j.ws.Project().Rehearse
 	if !j.preview {
 		if err := j.ensureServer(); err != nil {
@@ -152,11 +152,6 @@ func warnings(g *graph.Graph) []string {
 			found = append(found, note.Message)
 		}
 	}
-	if faults := slices.DeleteFunc(check.Errors(check.Graph(g)), func(p check.Problem) bool {
-		return slices.Contains([]string{check.UnknownClass, check.MissingFile, check.NoOutput}, p.Code)
-	}); len(faults) > 0 {
-		found = append(found, fmt.Sprintf("it will not run as it is (%s); repair it with `debug`, and import the result under the same name", faults[0]))
-	}
 	if len(g.Running()) == 0 {
 		found = append(found, "no node saves or shows a result, so ComfyUI will refuse to run it")
 	}
@@ -171,4 +166,14 @@ func deprecated(g *graph.Graph) []Deprecated {
 		}
 	}
 	return found
+}
+
+// advice names the first fault that no install would mend.
+func advice(g *graph.Graph) string {
+	for _, p := range check.Errors(check.Graph(g)) {
+		if !slices.Contains([]string{check.UnknownClass, check.MissingFile, check.NoOutput}, p.Code) {
+			return fmt.Sprintf("it will not run as it is: %s; repair it with `debug`, and import the result under the same name", p)
+		}
+	}
+	return ""
 }

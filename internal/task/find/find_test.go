@@ -1,0 +1,57 @@
+package find_test
+
+import (
+	"strings"
+	"testing"
+
+	"comfysmith/internal/backend/comfy/comfytest"
+	"comfysmith/internal/backend/llm"
+	"comfysmith/internal/backend/llm/llmtest"
+	"comfysmith/internal/backend/manager/managertest"
+	"comfysmith/internal/base/testenv"
+	"comfysmith/internal/task/find"
+	"comfysmith/internal/task/workspace"
+)
+
+func searched(t *testing.T) *workspace.Workspace {
+	testenv.Isolate(t)
+	server := comfytest.New(t)
+	server.Define("HalftoneDots", `{"input":{"required":{"image":["IMAGE"]}},"output":["IMAGE"],"python_module":"custom_nodes.print"}`)
+	ws := workspace.New(workspace.Options{URL: server.URL, Packs: managertest.Lists(t, `[]`,
+		managertest.Listing{Repository: "https://github.com/a/wrappers", Title: "Wrappers", Stars: 9000, Classes: []string{"ImageInvertPlus"}},
+		managertest.Listing{Repository: "https://github.com/a/few", Title: "Kaleidoscope", Stars: 1, Classes: []string{"Kaleidoscope"}},
+		managertest.Listing{Repository: "https://github.com/b/many", Title: "Kaleidoscope", Stars: 900, Classes: []string{"Kaleidoscope"}})})
+	t.Cleanup(func() { ws.Close() })
+	return ws
+}
+
+func TestTheBestMatchComesFirst(t *testing.T) {
+	ws := searched(t)
+	for request, want := range map[*find.Request]string{
+		{Ask: "invert an image"}:                 "builtin ImageInvert ",
+		{Ask: "halftone dots"}:                   "installed HalftoneDots ",
+		{Ask: "kaleidoscope"}:                    "pack Kaleidoscope https://github.com/b/many",
+		{Ask: "invert", Output: "mask"}:          "builtin InvertMask ",
+		{Ask: "brew espresso for the neighbour"}: "",
+	} {
+		result, err := find.Find(t.Context(), ws, *request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := ""
+		if result.Verdict != find.None {
+			got = strings.Join([]string{string(result.Results[0].Kind), result.Results[0].Class, result.Results[0].Repository}, " ")
+		}
+		if got != want {
+			t.Errorf("%q: got %q, want %q", request.Ask, got, want)
+		}
+	}
+}
+
+func TestAModelThatFailsLeavesTheWordsAnswer(t *testing.T) {
+	ctx := workspace.WithModels(t.Context(), llm.Only(llmtest.Script(llmtest.Say("no JSON"), llmtest.Say("still none"))))
+	result, err := find.Find(ctx, searched(t), find.Request{Ask: "invert an image"})
+	if err != nil || result.Results[0].Class != "ImageInvert" || len(result.Warnings) != 1 {
+		t.Errorf("%v: %+v", err, result)
+	}
+}
