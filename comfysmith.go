@@ -10,7 +10,6 @@ import (
 	"bytes"
 	"context"
 	_ "embed"
-	"fmt"
 
 	"comfysmith/internal/base/fault"
 	"comfysmith/internal/task/inspect"
@@ -107,10 +106,6 @@ type Problem struct {
 	Warning      bool   // it does not keep the workflow from working
 	Node, Input  string // empty if it concerns the whole workflow or node
 	Message, Fix string
-}
-
-func (p Problem) String() string {
-	return fmt.Sprint(check.Problem{Node: p.Node, Input: p.Input, Message: p.Message, Fix: p.Fix})
 }
 
 // Check judges a workflow, and queues nothing. A faulty workflow is no error.

@@ -113,6 +113,10 @@ func (s *Service) awaitEvent(ctx context.Context, action, id string, params fiel
 		}
 		if idle++; status.Get("is_processing").True() {
 			idle = 0
+		} else if idle == 2 { // a worker that was just ending leaves the task waiting
+			if err := s.trigger(ctx, "/manager/queue/start"); err != nil {
+				return "", err
+			}
 		}
 	}
 	return "", nil
