@@ -63,7 +63,7 @@ func Python(t testing.TB) string {
 	t.Helper()
 	python := os.Getenv("COMFYUI_PYTHON")
 	if python == "" {
-		t.Skip("needs a Python with torch, numpy, pillow and aiohttp: set COMFYUI_PYTHON")
+		t.Skip("needs a Python with torch, numpy, scipy, pillow and aiohttp: set COMFYUI_PYTHON")
 	}
 	return python
 }
