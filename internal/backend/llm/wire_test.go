@@ -169,8 +169,9 @@ func replying(t *testing.T, provider, model string, events ...string) (llm.Endpo
 		bodies = append(bodies, string(body))
 		w.Header().Set("Content-Type", "text/event-stream")
 		for _, event := range events {
-			if _, kind, typed := strings.Cut(event, `{"type":"`); typed && provider == "anthropic" {
-				fmt.Fprintf(w, "event: %s\n", kind[:strings.Index(kind, `"`)])
+			if _, rest, typed := strings.Cut(event, `{"type":"`); typed && provider == "anthropic" {
+				kind, _, _ := strings.Cut(rest, `"`)
+				fmt.Fprintf(w, "event: %s\n", kind)
 			}
 			fmt.Fprintf(w, "data: %s\n\n", event)
 		}
